@@ -1,0 +1,29 @@
+"""Neural networks trained by matrix factorisation and by weight prediction, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._estimators.classifier import NMFMLPClassifier
+    from ._estimators.regressor import NMFMLPRegressor
+    from ._estimators.weight_predicted import WeightPredictedMLP
+
+__all__ = ["NMFMLPClassifier", "NMFMLPRegressor", "WeightPredictedMLP"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that `nmfdnn --help` does not wait for scikit-learn.
+_HOMES = {
+    "NMFMLPClassifier": "._estimators.classifier",
+    "NMFMLPRegressor": "._estimators.regressor",
+    "WeightPredictedMLP": "._estimators.weight_predicted",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

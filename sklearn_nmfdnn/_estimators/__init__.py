@@ -1,0 +1,1 @@
+"""The scikit-learn contract: validate, delegate, store."""

@@ -1,0 +1,1 @@
+"""Weights and forward passes, written once for numpy and torch."""

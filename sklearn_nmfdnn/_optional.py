@@ -1,0 +1,16 @@
+"""Imports of the optional extras."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with an extra, or say what to install."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"This needs {package}, which is not installed. Run `pip install {package}`, "
+            f'or `pip install ".[{extra}]"` in a clone of sklearn-nmfdnn.'
+        ) from error

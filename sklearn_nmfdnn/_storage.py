@@ -1,0 +1,39 @@
+"""What a pickle or joblib file of ours holds: builtins, numpy arrays, public classes and a version."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+FORMAT_VERSION = 1
+
+Class = TypeVar("Class", bound=type)
+
+
+def public(module: str) -> Callable[[Class], Class]:
+    """Have pickles name a class by its public import path, so that private modules can move."""
+
+    def rename(cls: Class) -> Class:
+        cls.__module__ = module
+        return cls
+
+    return rename
+
+
+class Versioned:
+    """Store ``__dict__`` with a format version, and refuse a file from a newer format.
+
+    It goes before ``BaseEstimator`` in the bases: the state holds no scikit-learn object, so
+    scikit-learn's own version stamp and its warning do not apply.
+    """
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_format_version")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format {version}, and this release reads "
+                f"formats up to {FORMAT_VERSION}. Upgrade sklearn-nmfdnn to open it."
+            )
+        self.__dict__.update(state)

@@ -1,0 +1,85 @@
+"""The T_P operator as layers of AND gates on bit-packed rows, at a few numpy calls a layer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from ._expression import Expression
+
+# A wire is twice its node's number, plus one if it is negated. Node 0 is always false.
+_FALSE, _TRUE = 0, 1
+
+
+class Circuit:
+    """Expressions over the columns of a history: all variables one step back, then two, and so on."""
+
+    def __init__(self, expressions: Sequence[Expression], variables: Sequence[str], delay: int) -> None:
+        self._place = {name: place for place, name in enumerate(variables)}
+        self._n_columns = len(variables) * delay
+        self._depths = [0] * (1 + self._n_columns)
+        self._gates: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
+        self._outputs = _unpack_wires([self._wire(expression) for expression in expressions])
+        self._layers = []
+        for depth in sorted(self._gates):
+            nodes, inputs = zip(*self._gates.pop(depth), strict=True)
+            starts = np.array([0, *accumulate(map(len, inputs[:-1]))])
+            self._layers.append((np.array(nodes), starts, *_unpack_wires(list(chain(*inputs)))))
+
+    def run(self, columns: np.ndarray) -> np.ndarray:
+        """Map packed input columns, (columns, words), to packed outputs, (expressions, words)."""
+        values = np.zeros((len(self._depths), columns.shape[1]), np.uint64)
+        values[1 : 1 + self._n_columns] = columns
+        for nodes, starts, sources, flips in self._layers:
+            values[nodes] = np.bitwise_and.reduceat(values.take(sources, axis=0) ^ flips, starts)
+        sources, flips = self._outputs
+        return values.take(sources, axis=0) ^ flips
+
+    def _wire(self, expression: Expression) -> int:
+        match expression:
+            case ("var", name, delay):
+                return 2 * (1 + (delay - 1) * len(self._place) + self._place[name])
+            case ("not", operand):
+                return self._wire(operand) ^ 1
+            case ("and", *operands):
+                return self._and([self._wire(operand) for operand in operands])
+            case ("or", *operands):
+                return self._and([self._wire(operand) ^ 1 for operand in operands]) ^ 1
+            case _:
+                return self._at_least(expression[1], [self._wire(operand) for operand in expression[2:]])
+
+    def _and(self, wires: list[int]) -> int:
+        if not wires:
+            return _TRUE
+        node, depth = len(self._depths), 1 + max(self._depths[wire >> 1] for wire in wires)
+        self._depths.append(depth)
+        self._gates[depth].append((node, wires))
+        return 2 * node
+
+    def _at_least(self, k: int, wires: list[int]) -> int:
+        # reached[j]: j or more of the wires so far are true.
+        reached = [_TRUE] + [_FALSE] * k
+        for wire in wires:
+            for j in range(k, 0, -1):
+                reached[j] = self._and([reached[j] ^ 1, self._and([reached[j - 1], wire]) ^ 1]) ^ 1
+        return reached[k]
+
+
+def _unpack_wires(wires: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each wire's node, and the word that negates it or leaves it be."""
+    codes = np.array(wires, np.int64)
+    return codes >> 1, (-(codes & 1)).view(np.uint64)[:, None]
+
+
+def pack(bits: np.ndarray) -> np.ndarray:
+    """Pack the last axis of a Boolean array into 64-bit words."""
+    *leading, n_bits = bits.shape
+    packed = np.zeros((*leading, 8 * -(-n_bits // 64)), np.uint8)
+    packed[..., : -(-n_bits // 8)] = np.packbits(bits, axis=-1)
+    return packed.view(np.uint64)
+
+
+def unpack(words: np.ndarray, n_bits: int) -> np.ndarray:
+    """Undo :func:`pack`, to 0/1 in int8."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=n_bits).view(np.int8)

@@ -1,0 +1,241 @@
+"""Normal logic programs with delays."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._storage import Versioned, public
+from ._bnet import read_bnet, write_bnet
+from ._circuit import Circuit, pack, unpack
+from ._expression import Expression, literal, quote
+from ._grammar import parse_expression
+from ._limits import check_size
+from ._rule import Rule
+from ._transitions import history_names, select_columns
+
+
+@public("sklearn_nmfdnn.dynamics")
+class LogicProgram(Versioned):
+    """A Boolean system whose next state follows from its last few states.
+
+    Parameters
+    ----------
+    rules : mapping of str to str
+        Each target's rule in BoolNet's notation, such as ``"b & !c[-2]"``. A bare name is one step
+        back, and a name with spaces or operators goes in double quotes. A value may also be a
+        :class:`Rule` or its expression.
+    variables : sequence of str, optional
+        All variables, in the order of the columns. By default the targets, then the other names in
+        order of use. A variable with no rule is an input, which keeps its value.
+    delay : int, optional
+        The number of states in a history. By default the longest delay in the rules.
+
+    Attributes
+    ----------
+    rules : dict of str to Rule
+    variables : list of str
+    delay : int
+
+    Examples
+    --------
+    >>> from sklearn_nmfdnn.dynamics import LogicProgram
+    >>> program = LogicProgram({"a": "!b", "b": "a & a[-2]"})
+    >>> print(program)
+    a = !b
+    b = a & a[-2]
+    >>> program.step([[1, 0, 1, 1]]).tolist()
+    [[1, 1]]
+    >>> program.simulate([[1, 1], [1, 0]], n_steps=2).tolist()
+    [[1, 1], [1, 0], [1, 1], [0, 1]]
+    """
+
+    def __init__(
+        self,
+        rules: Mapping[str, str | Expression | Rule],
+        variables: Sequence[str] | None = None,
+        delay: int | None = None,
+    ) -> None:
+        self.rules = {target: _as_rule(target, rule) for target, rule in rules.items()}
+        used = [regulator for rule in self.rules.values() for regulator in rule.regulators]
+        names = dict.fromkeys([*self.rules, *(name for name, _ in used)])
+        longest = max((steps for _, steps in used), default=1)
+        self.variables = list(names if variables is None else variables)
+        self.delay = longest if delay is None else delay
+        check_size(len(self.variables), self.delay)
+        listed = Counter(self.variables)
+        if wrong := [name for name in [*names, *listed] if listed[name] != 1]:
+            raise ValueError(f"`variables` must list {wrong[0]!r} once, not {listed[wrong[0]]} times.")
+        if self.delay < longest:
+            raise ValueError(f"delay={delay} is too short: a rule looks {longest} steps back.")
+
+    @classmethod
+    def from_bnet(cls, text: str | PathLike[str]) -> Self:
+        """Read BoolNet's format, with delays and the functions all, any, maj, sumgt, sumlt and sumis.
+
+        Parameters
+        ----------
+        text : str or pathlib.Path
+            The contents of a file, or a ``Path`` to one.
+
+        Returns
+        -------
+        LogicProgram
+            Names that :meth:`to_bnet` had to change are restored from its comments.
+
+        Examples
+        --------
+        >>> from sklearn_nmfdnn.dynamics import LogicProgram
+        >>> LogicProgram.from_bnet("targets, factors\\na, !b[-2]").variables
+        ['a', 'b']
+        """
+        if not isinstance(text, str):
+            try:
+                return cls.from_bnet(Path(text).read_text(encoding="utf-8"))
+            except ValueError as error:
+                raise ValueError(f"{text}, {error}") from None
+        rules, delay = read_bnet(text)
+        program = cls(rules)
+        return cls(program.rules, delay=delay) if delay > program.delay else program
+
+    def to_bnet(self) -> str:
+        """Write the program for BoolNet and, at delay 1, for biodivine-aeon.
+
+        Returns
+        -------
+        str
+            The file's text. Its comments hold each rule's evidence and the names that had to change.
+
+        Examples
+        --------
+        >>> from sklearn_nmfdnn.dynamics import LogicProgram
+        >>> print(LogicProgram({"PARP-1": "!PARP-1"}).to_bnet(), end="")
+        # name: PARP_1 = "PARP-1"
+        targets, factors
+        PARP_1, !PARP_1
+        """
+        return write_bnet(self.variables, self.rules, self.delay)
+
+    def step(self, X: ArrayLike) -> Any:
+        """Apply the T_P operator: return the state that follows each history.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_histories, n_variables * delay)
+            0/1 histories as :func:`make_transitions` lays them out. Older states may follow, and
+            are ignored. A DataFrame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_histories, n_variables)
+            A DataFrame if ``X`` is one.
+        """
+        if isinstance(X, pd.DataFrame):
+            plain = self.delay == 1 and self.variables[0] in X.columns
+            names = self.variables if plain else history_names(self.variables, self.delay)
+            return pd.DataFrame(self.step(select_columns(X, names, "X")), X.index, self.variables)
+        bits, n = _as_bits(X, "X"), len(self.variables)
+        if bits.ndim != 2 or bits.shape[1] < n * self.delay or bits.shape[1] % n:
+            raise ValueError(
+                f"X has shape {bits.shape}, but {n} variables at delay {self.delay} "
+                f"need rows of {n * self.delay} values."
+            )
+        return unpack(self._circuit.run(pack(bits[:, : n * self.delay].T)), len(bits)).T
+
+    def simulate(
+        self, history: ArrayLike, n_steps: int, *, held: Mapping[str, ArrayLike] | None = None
+    ) -> Any:
+        """Continue a run, or many at once, with synchronous updates.
+
+        Parameters
+        ----------
+        history : array-like of shape (n_times, n_variables) or (n_runs, n_times, n_variables)
+            At least ``delay`` states, oldest first. At delay 1, a single state will do.
+        n_steps : int
+            The number of states to add.
+        held : mapping of str to array-like, optional
+            Variables that ignore their rule in the added states: 0 for a knock-out, 1 for
+            overexpression, or a value for each step.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_times + n_steps, n_variables), or with the runs first
+            The history and then the new states. A DataFrame if ``history`` is one.
+        """
+        if isinstance(history, pd.Series):
+            history = history.to_frame().T
+        if isinstance(history, pd.DataFrame):
+            states = self.simulate(select_columns(history, self.variables, "history"), n_steps, held=held)
+            return pd.DataFrame(states, columns=self.variables)
+        start, n = np.atleast_2d(_as_bits(history, "history")), len(self.variables)
+        if start.ndim == 2:
+            return self.simulate(start[None], n_steps, held=held)[0]
+        if start.ndim != 3 or start.shape[1] < self.delay or start.shape[2] != n:
+            raise ValueError(
+                f"history has shape {start.shape[1:]}, but it needs {self.delay} or more rows, "
+                f"oldest first, of {n} variables."
+            )
+        if n_steps < 0:
+            raise ValueError(f"n_steps must be 0 or more, not {n_steps}.")
+        places, values = self._held_words(held or {}, n_steps)
+        given = pack(start.transpose(1, 2, 0))
+        # Newest first, so that a history is a slice in the circuit's own order.
+        states = np.concatenate([np.empty((n_steps, *given.shape[1:]), np.uint64), given[::-1]])
+        for step, row in enumerate(reversed(range(n_steps))):
+            window = states[row + 1 : row + 1 + self.delay]
+            states[row] = self._circuit.run(window.reshape(n * self.delay, -1))
+            if places:
+                states[row, places] = values[:, step, None]
+        return np.ascontiguousarray(unpack(states[::-1], len(start)).transpose(2, 0, 1))
+
+    def _held_words(self, held: Mapping[str, ArrayLike], n_steps: int) -> tuple[list[int], np.ndarray]:
+        """Return the held variables' columns, and their value at each step as a word of equal bits."""
+        values = np.zeros((len(held), n_steps), np.int64)
+        for row, (name, value) in zip(values, held.items(), strict=True):
+            if name not in self.variables:
+                raise ValueError(f"held names {name!r}, which is not a variable of the program.")
+            row[:] = _as_bits(value, f"held[{name!r}]")
+        return [self.variables.index(name) for name in held], (-values).view(np.uint64)
+
+    @cached_property
+    def _circuit(self) -> Circuit:
+        rules = self.rules
+        expressions = [rules[name].expression if name in rules else literal(name) for name in self.variables]
+        return Circuit(expressions, self.variables, self.delay)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_circuit"}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LogicProgram) and self.__getstate__() == other.__getstate__()
+
+    def __repr__(self) -> str:
+        return "\n".join(str(self.rules.get(name, f"# {quote(name)} is an input")) for name in self.variables)
+
+
+def _as_rule(target: str, rule: str | Expression | Rule) -> Rule:
+    if isinstance(rule, Rule):
+        return Rule(target, rule.expression, rule.evidence)
+    try:
+        return Rule(target, parse_expression(rule) if isinstance(rule, str) else rule)
+    except ValueError as error:
+        raise ValueError(f"In the rule of {target!r}, {error}") from None
+
+
+def _as_bits(values: ArrayLike, what: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype == bool:
+        return array
+    bits = array == 1
+    if not (valid := bits | (array == 0)).all():
+        raise ValueError(
+            f"{what} holds {array[~valid].tolist()[0]!r}, and a logic program takes only 0 and 1. "
+            "Binarise levels with Binarizer, and fill or drop missing values."
+        )
+    return bits

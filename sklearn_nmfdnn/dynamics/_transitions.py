@@ -1,0 +1,195 @@
+"""Runs of states to the pairs of a history and its next state."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._limits import check_size
+
+
+def make_transitions(
+    series: Any,
+    delay: int = 1,
+    *,
+    perturbed: Any = None,
+    inputs: Iterable[Hashable] = (),
+    return_groups: bool = False,
+) -> tuple[Any, ...]:
+    """Cut runs into histories and the states that follow them. No transition spans two runs.
+
+    Parameters
+    ----------
+    series : array-like of shape (n_times, n_variables), or a list of them
+        One run or several, oldest state first. DataFrames are matched by their column names.
+    delay : int, default=1
+        The number of states in a history. A run of no more states than this gives no transition.
+    perturbed : list or dict, optional
+        The variables that ignore their rule in each run: a list with an entry a run, or a dict
+        by the run's position. An entry is ``None``, a name, a list of names, or a dict of names
+        and the values at which they are held (0 for a knock-out, 1 for overexpression), which
+        replace the measured ones. For a single run, pass just its entry. Arrays take column numbers
+        for names. A perturbed variable is not observed in that run's ``y``.
+    inputs : list of str, default=()
+        External inputs, which are observed in no run's ``y`` and so get no rule.
+    return_groups : bool, default=False
+        Whether to return each transition's run as well, for ``GroupKFold``.
+
+    Returns
+    -------
+    X : ndarray or DataFrame of shape (n_transitions, n_variables * delay)
+        All variables one step back, then two, and so on, named ``gene[-1]``, ``gene[-2]``.
+    y : ndarray or DataFrame of shape (n_transitions, n_variables)
+        The next states, with NaN where one is not observed.
+    groups : ndarray of shape (n_transitions,)
+        Only with ``return_groups``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_nmfdnn.dynamics import make_transitions
+    >>> X, y = make_transitions(pd.DataFrame({"a": [0, 1, 1], "b": [1, 0, 1]}), delay=2)
+    >>> X
+       a[-1]  b[-1]  a[-2]  b[-2]
+    0      1      0      0      1
+    >>> y
+       a  b
+    0  1  1
+    """
+    runs, names = as_arrays(series)
+    n_variables = runs[0].shape[1]
+    check_size(n_variables, delay)
+    if (longest := max(map(len, runs))) <= delay:
+        raise ValueError(
+            f"A delay of {delay} needs a run of at least {delay + 1} time points, and the longest has "
+            f"{longest}." + (f" Use a delay of at most {longest - 1}." if longest > 1 else "")
+        )
+    variables = names or list(range(n_variables))
+    external = places_of(inputs, variables, "inputs")
+    histories, following, groups = [], [], []
+    for number, (run, held) in enumerate(
+        zip(runs, perturbations(perturbed, len(runs), variables), strict=True)
+    ):
+        if len(run) <= delay:
+            continue
+        if values := {place: value for place, value in held.items() if value is not None}:
+            run = run.astype(float)
+            run[:, list(values)] = list(values.values())
+        states = run[delay:]
+        if unobserved := [*held, *external]:
+            states = states.astype(float)
+            states[:, unobserved] = np.nan
+        histories.append(np.hstack([run[delay - back : -back] for back in range(1, delay + 1)]))
+        following.append(states)
+        groups.append(np.full(len(states), number))
+    X: Any = np.vstack(histories)
+    y: Any = np.vstack(following)
+    if names:
+        X, y = pd.DataFrame(X, columns=history_names(names, delay)), pd.DataFrame(y, columns=names)
+    return (X, y, np.concatenate(groups)) if return_groups else (X, y)
+
+
+def history_names(variables: Sequence[Hashable], delay: int) -> list[str]:
+    """Name the columns of X."""
+    return [f"{name}[-{back}]" for back in range(1, delay + 1) for name in variables]
+
+
+def is_single_run(series: Any) -> bool:
+    """Tell one run from a list of runs."""
+    if hasattr(series, "shape"):
+        return len(series.shape) <= 2
+    return len(series) > 0 and np.ndim(series[0]) < 2
+
+
+def as_arrays(series: Any) -> tuple[list[np.ndarray], list[Any] | None]:
+    """Return the runs as numeric arrays with the same columns, and the columns' names if they have any."""
+    if isinstance(series, str):
+        raise TypeError(
+            f"Expected runs of states, not the text {series[:40]!r}. Read a file with read_series."
+        )
+    runs = [series] if is_single_run(series) else list(series)
+    if not runs:
+        raise ValueError("The series has no run.")
+    names = list(runs[0].columns) if hasattr(runs[0], "columns") else None
+    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
+        raise ValueError(f"The variable {repeated[0]!r} has more than one column.")
+    arrays: list[np.ndarray] = []
+    for number, run in enumerate(runs):
+        if names and hasattr(run, "columns") and list(run.columns) != names:
+            if odd := set(run.columns) ^ set(names):
+                raise ValueError(f"Runs 0 and {number} differ in their variables: {min(odd, key=str)!r}.")
+            run = run[names]
+        arrays.append(as_numbers(run, f"Run {number}"))
+        if arrays[-1].ndim != 2 or arrays[-1].shape[1] != arrays[0].shape[1]:
+            raise ValueError(
+                f"Run {number} has shape {arrays[-1].shape}. Each run needs a row for each time point, "
+                "and the same columns as the others."
+            )
+    return arrays, names
+
+
+def as_numbers(table: Any, what: str) -> np.ndarray:
+    """Return a table as a numeric array, with NaN for each kind of missing value."""
+    array = np.asarray(table)
+    if array.dtype.kind in "biuf":
+        return array
+    try:
+        return np.where(pd.isna(array), np.nan, array.astype(object)).astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} holds something other than numbers: {error}.") from None
+
+
+def select_columns(frame: pd.DataFrame, names: Sequence[Hashable], what: str) -> np.ndarray:
+    """Return the named columns as an array. Columns that are only numbered are taken as they come."""
+    if list(frame.columns) != list(names) and not isinstance(frame.columns, pd.RangeIndex):
+        if missing := [name for name in names if name not in frame.columns]:
+            raise ValueError(f"{what} has no column {missing[0]!r}.")
+        frame = frame[list(names)]
+    return as_numbers(frame, what)
+
+
+def places_of(names: Any, variables: Sequence[Hashable], what: str) -> list[int]:
+    """Return the column of each name, or of the one name."""
+    places = {name: place for place, name in enumerate(variables)}
+    names = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    for name in names:
+        if name not in places:
+            near = [other for other in variables if str(other).lower() == str(name).lower()]
+            hint = f"Did you mean {near[0]!r}?" if near else f"They begin {list(variables[:5])}."
+            raise ValueError(f"{what} names {name!r}, which is not one of the variables. {hint}")
+    return [places[name] for name in names]
+
+
+def perturbations(perturbed: Any, n_runs: int, variables: Sequence[Hashable]) -> list[dict[int, Any]]:
+    """Return, for each run, the columns of its perturbed variables and the value of each or ``None``."""
+    if perturbed is None:
+        return [{} for _ in range(n_runs)]
+    is_mapping = isinstance(perturbed, Mapping)
+    if n_runs == 1 and _is_one_entry(perturbed):
+        entries = [perturbed]
+    elif is_mapping and set(perturbed) <= set(range(n_runs)):
+        entries = [perturbed.get(number) for number in range(n_runs)]
+    elif not is_mapping and not isinstance(perturbed, str) and len(perturbed) == n_runs:
+        entries = list(perturbed)
+    else:
+        raise ValueError(
+            f"perturbed must be a list with an entry for each of the {n_runs} runs, or a dict whose keys "
+            f"are runs from 0 to {n_runs - 1}, not {perturbed!r}."
+        )
+    result = []
+    for entry in entries:
+        places = [] if entry is None else places_of(entry, variables, "perturbed")
+        values = list(entry.values()) if isinstance(entry, Mapping) else [None] * len(places)
+        if wrong := [value for value in values if value not in (0, 1, None)]:
+            raise ValueError(f"perturbed holds a variable at {wrong[0]!r}. Use 0, 1 or None.")
+        result.append(dict(zip(places, values, strict=True)))
+    return result
+
+
+def _is_one_entry(perturbed: Any) -> bool:
+    """Tell a single run's entry, such as ``["a"]`` or ``{"a": 0}``, from ``[["a"]]`` or ``{0: ["a"]}``."""
+    if isinstance(perturbed, Mapping):
+        return all(isinstance(value, int | float | np.number) for value in perturbed.values())
+    return np.isscalar(perturbed) or all(np.isscalar(item) for item in perturbed)

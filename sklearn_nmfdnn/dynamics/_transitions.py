@@ -98,9 +98,9 @@ def history_names(variables: Sequence[Hashable], delay: int) -> list[str]:
 
 def is_single_run(series: Any) -> bool:
     """Tell one run from a list of runs."""
-    if hasattr(series, "shape"):
-        return len(series.shape) <= 2
-    return len(series) > 0 and np.ndim(series[0]) < 2
+    if not isinstance(series, list | tuple):
+        return len(getattr(series, "shape", ())) <= 2
+    return len(series) > 0 and len(getattr(series[0], "shape", None) or np.shape(series[0])) < 2
 
 
 def as_arrays(series: Any) -> tuple[list[np.ndarray], list[Any] | None]:

@@ -1,0 +1,174 @@
+"""Measured levels to 0 and 1."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._storage import Versioned, public
+from ._transitions import is_single_run, places_of
+
+# A gene whose levels all lie within this share of each other varies by less than any assay resolves.
+_FLAT_RANGE = 0.01
+
+
+class FlatGeneWarning(UserWarning):
+    """Some genes do not vary, and are taken as off."""
+
+
+@public("sklearn_nmfdnn.dynamics")
+class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Turn each gene's levels into 1 above its threshold and 0 otherwise.
+
+    All runs share one threshold a gene. Genes that are 0/1 already pass through, and missing
+    values stay missing.
+
+    Parameters
+    ----------
+    method : {"kmeans", "median", "mean"}, default="kmeans"
+        ``"kmeans"`` splits a gene's levels into the two groups of least variance, exactly, and puts
+        the threshold midway between their means.
+    thresholds : float, dict of str to float, or array-like of shape (n_genes,), optional
+        Thresholds to use as they are. Genes that a dict leaves out, or that are NaN, get a fitted one.
+
+    Attributes
+    ----------
+    thresholds_ : ndarray of shape (n_genes,)
+    flat_ : ndarray of bool, of shape (n_genes,)
+        Genes that vary by under 1% of their level, or were never measured. Unless they are 0/1 or
+        have a given threshold, they are taken as off, with a warning.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_genes,)
+        Only if the series has names.
+
+    Examples
+    --------
+    >>> from sklearn_nmfdnn.dynamics import Binarizer
+    >>> binarizer = Binarizer()
+    >>> binarizer.fit_transform([[1, 0], [2, 1], [9, 1], [8, 0]]).tolist()
+    [[0, 0], [0, 1], [1, 1], [1, 0]]
+    >>> binarizer.thresholds_.tolist()
+    [5.0, 0.5]
+    """
+
+    def __init__(self, method: str = "kmeans", *, thresholds: Any = None) -> None:
+        self.method = method
+        self.thresholds = thresholds
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Find the thresholds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_genes), or a list of them
+            One run or several.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        methods = {"kmeans": _two_means, "median": _median, "mean": np.mean}
+        if self.method not in methods:
+            raise ValueError(f"method must be 'kmeans', 'median' or 'mean', not {self.method!r}.")
+        draft = type(self)(self.method, thresholds=self.thresholds)
+        runs = [X] if is_single_run(X) else list(X)
+        if not runs:
+            raise ValueError("The series has no run.")
+        levels = np.vstack([draft._levels(run, reset=number == 0) for number, run in enumerate(runs)])
+        names = list(getattr(draft, "feature_names_in_", range(levels.shape[1])))
+        thresholds, flat, silenced = self._given_thresholds(names), np.zeros(len(names), bool), []
+        for gene, column in enumerate(levels.T.astype(float)):
+            values = np.sort(column[~np.isnan(column)])
+            flat[gene] = not len(values) or np.ptp(values) <= _FLAT_RANGE * np.abs(values).max()
+            if not np.isnan(thresholds[gene]):
+                continue
+            if ((values == 0) | (values == 1)).all():
+                thresholds[gene] = 0.5
+            elif flat[gene]:
+                thresholds[gene] = values[-1] + _FLAT_RANGE * abs(values[-1])
+                silenced.append(names[gene])
+            else:
+                thresholds[gene] = methods[self.method](values)
+        if silenced:
+            message = (
+                f"These genes are flat, and are taken as off: {silenced}. Set a threshold to change that."
+            )
+            warnings.warn(message, FlatGeneWarning, stacklevel=2)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(draft.__dict__, thresholds_=thresholds, flat_=flat)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Apply the thresholds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_genes), or a list of them
+
+        Returns
+        -------
+        array-like, or a list of them
+            0, 1 and NaN, in the form of ``X``.
+        """
+        check_is_fitted(self)
+        return self._transform_run(X) if is_single_run(X) else [self._transform_run(run) for run in X]
+
+    def _transform_run(self, run: Any) -> Any:
+        levels = self._levels(run, reset=False)
+        bits = (levels > self.thresholds_).astype(levels.dtype)
+        if levels.dtype.kind == "f":
+            bits[np.isnan(levels)] = np.nan
+        if not hasattr(run, "columns"):
+            return bits
+        names = getattr(self, "feature_names_in_", run.columns)
+        frame = pd.DataFrame(bits, getattr(run, "index", None), list(names))
+        frame.attrs = getattr(run, "attrs", {})
+        return frame
+
+    def _levels(self, run: Any, reset: bool) -> np.ndarray:
+        names = list(getattr(self, "feature_names_in_", []))
+        if (
+            not reset
+            and hasattr(run, "columns")
+            and list(run.columns) != names
+            and set(run.columns) == set(names)
+        ):
+            run = run[names]
+        return validate_data(self, run, reset=reset, ensure_all_finite="allow-nan")
+
+    def _given_thresholds(self, names: list[Any]) -> np.ndarray:
+        given = np.full(len(names), np.nan)
+        if isinstance(self.thresholds, Mapping | pd.Series):
+            by_name = dict(self.thresholds)
+            given[places_of(by_name, names, "thresholds")] = list(by_name.values())
+        elif self.thresholds is not None:
+            if np.shape(self.thresholds) not in ((), (len(names),)):
+                raise ValueError(f"thresholds has shape {np.shape(self.thresholds)}, for {len(names)} genes.")
+            given[:] = self.thresholds
+        return given
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _two_means(values: np.ndarray) -> float:
+    """Try every cut of the sorted values, and return the midpoint of the best two groups' means."""
+    n_low = np.arange(1, len(values))
+    below = np.cumsum(values - values.mean())[:-1]
+    cut = 1 + np.argmax(np.abs(below) / np.sqrt(n_low * n_low[::-1]))
+    return (values[:cut].mean() + values[cut:].mean()) / 2
+
+
+def _median(values: np.ndarray) -> float:
+    """Return the median or, if nothing lies above it, a value just under the highest level."""
+    median = float(np.median(values))
+    return median if median < values[-1] else (values[values < median][-1] + median) / 2

@@ -1,0 +1,117 @@
+"""The text of cells, as numbers and as times."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from math import inf, nan
+
+import numpy as np
+import pandas as pd
+
+_MISSING = {
+    "",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "nd",
+    "n.d.",
+    "null",
+    "none",
+}
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(_MISSING, nan)
+_NUMBER = re.compile(
+    r"[-+−]?(\d([\d.,]|[ '’\xa0\u202f]\d{3})*|[.,]\d+)(e[-+−]?\d+)?|true|false", re.IGNORECASE
+)
+# By the decimal mark: a number whose thousands are grouped, and the characters that may group them.
+_GROUPING = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{others}]\d{{3}})+(\{mark}\d*)?")
+    for mark, others in _GROUPING.items()
+}
+_LABELLED_NUMBER = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*)")
+_CLOCK = re.compile(r"\d+:\d\d")
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell stands for a missing value."""
+    return cell.lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number in any local spelling."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_text(cells: Iterable[str]) -> bool:
+    """Tell whether most of the cells that are not missing are something other than numbers."""
+    votes = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return 2 * sum(votes) < len(votes)
+
+
+def decimal_mark(cells: Sequence[str], separator: str) -> str:
+    """Return the decimal mark that the numbers show, or raise with a cell that could be read both ways."""
+    with_comma = [cell for cell in cells if "," in cell and is_number(cell)]
+    if not with_comma:
+        return "."
+    with_point = [cell for cell in cells if "." in cell and is_number(cell)]
+    # A number speaks for a mark if the other reading, as a group of thousands, is impossible.
+    for_comma = sum(not _GROUPED["."].fullmatch(cell) for cell in with_comma)
+    for_point = sum(not _GROUPED[","].fullmatch(cell) for cell in with_point)
+    if for_comma or for_point:
+        return "," if for_comma > for_point else "."
+    if separator == ";" and not with_point:
+        return ","
+    raise ValueError(with_comma[0])
+
+
+def number_reader(decimal: str) -> Callable[[str], float]:
+    """Return a function from a cell to its number, which gives NaN if missing and infinity if bad."""
+    grouped, ungroup = _GROUPED[decimal], str.maketrans("", "", _GROUPING[decimal])
+
+    def spelled_out(cell: str) -> float:
+        cell = cell.replace("−", "-")
+        if grouped.fullmatch(cell):
+            cell = cell.translate(ungroup)
+        elif _GROUPING[decimal][0] in cell:
+            return _WORDS.get(cell.lower(), inf)
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            return _WORDS.get(cell.lower(), inf)
+
+    def plain(cell: str) -> float:
+        try:
+            return float(cell)
+        except ValueError:
+            return spelled_out(cell)
+
+    return plain if decimal == "." else spelled_out
+
+
+def read_times(cells: Sequence[str], decimal: str) -> np.ndarray:
+    """Read numbers, labels such as ``t10`` or ``10 min``, durations or ISO dates. A bad cell gives NaN.
+
+    Durations in mixed units, clock times and dates come out in hours.
+    """
+    if not is_text(cells):
+        numbers = np.array(list(map(number_reader(decimal), cells)))
+        return np.where(np.isfinite(numbers), numbers, nan)
+    matches = [_LABELLED_NUMBER.fullmatch(cell) for cell in cells]
+    if all(matches) and len({(m[1].lower(), m[3].strip().lower().rstrip("s")) for m in matches if m}) == 1:
+        return np.array([float(m[2].replace(",", ".")) for m in matches if m])
+    dates = pd.to_datetime(list(cells), format="ISO8601", errors="coerce", utc=True)
+    if dates.notna().any():
+        return ((dates - dates.min()) / pd.Timedelta(hours=1)).to_numpy()
+    spelled = [
+        cell + ":00" if _CLOCK.fullmatch(cell) else re.sub(r"(?<=[\d ])d$", "D", cell.lower())
+        for cell in cells
+    ]
+    return (pd.to_timedelta(spelled, errors="coerce") / pd.Timedelta(hours=1)).to_numpy()

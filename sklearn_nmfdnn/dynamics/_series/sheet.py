@@ -1,0 +1,174 @@
+"""Find the table in a text file: its separator, its header, and where its rows break."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from .cells import is_missing, is_number
+
+# In order of preference, where two split the file equally well.
+_SEPARATORS = "\t;,| "
+# The start of a file, from which its separator and its width are judged.
+_SAMPLE_LINES, _SAMPLE_CELLS = 60, 16
+
+
+class Line(NamedTuple):
+    """A record of the file."""
+
+    number: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Cells under a header, which remember where in the file they came from."""
+
+    cells: np.ndarray  # (1 + rows, columns) of str, the header first
+    lines: np.ndarray  # the line of each cell
+    columns: np.ndarray  # the column of each cell in the file, from 1
+    follows_break: np.ndarray  # (1 + rows,): whether a blank line, a caption or the header again comes before
+    transposed: bool = False
+
+    @property
+    def header(self) -> list[str]:
+        """The name of each column."""
+        return self.cells[0].tolist()
+
+    def column(self, index: int) -> list[str]:
+        """Return a column without its name."""
+        return self.cells[1:, index].tolist()
+
+    def select(self, rows: np.ndarray) -> "Sheet":
+        """Keep the header and these rows, where the header is row 0."""
+        rows = np.r_[0, rows]
+        return Sheet(
+            self.cells[rows], self.lines[rows], self.columns[rows], self.follows_break[rows], self.transposed
+        )
+
+    def transpose(self) -> "Sheet":
+        """Swap rows and columns. An empty column of the file becomes a break."""
+        follows_break = np.r_[False, np.diff(self.columns[0]) > 1]
+        return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, transposed=True)
+
+    def error(self, row: int, column: int, problem: str) -> ValueError:
+        """Return an error that names a cell, its place and its problem. The header is row 0."""
+        place = f"column {self.columns[row, column]}"
+        if row and (column or not self.transposed) and (name := self.cells[0, column]):
+            place = f"{place}, for {name!r}," if self.transposed else f"column {name!r}"
+        return ValueError(
+            f"line {self.lines[row, column]}: {self.cells[row, column][:60]!r} in {place} {problem}"
+        )
+
+
+def read_sheet(text: str) -> tuple[Sheet, str]:
+    """Return the table in a file's text, and its separator."""
+    separator = max(_SEPARATORS, key=lambda candidate: _n_numbers(text, candidate))
+    lines = _split(text, separator)
+    numeric = list(islice((line for line in lines if any(map(is_number, line.cells))), _SAMPLE_LINES))
+    if not numeric:
+        raise ValueError("found no numbers. The file needs a header and then a table of levels.")
+    start = _find_header(lines, numeric)
+    header, body = lines[start], lines[start + 1 :]
+    header.cells[0] = re.sub(r"^#\s*", "", header.cells[0])
+    if separator == " " and not header.cells[0]:
+        del header.cells[0]
+    rows, follows_break = _data_rows(body, header)
+    if not rows:
+        raise ValueError(f"line {header.number}: no row of numbers follows this header.")
+    # R writes no header cell above the row names.
+    if all(len(row.cells) == len(header.cells) + 1 for row in rows) and any(row.cells[-1] for row in rows):
+        if len({row.cells[0] for row in rows}) == len(rows):
+            header.cells.insert(0, "")
+    return _to_sheet([header, *rows], [False, *follows_break]), separator
+
+
+def _split(text: str, separator: str) -> list[Line]:
+    if separator == " ":
+        text = "\n".join(line.strip() for line in text.splitlines())
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines, number = [], 1
+    try:
+        for cells in reader:
+            lines.append(Line(number, list(map(str.strip, cells))))
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {number}: {error}. Is a quotation mark left open?") from None
+    return lines
+
+
+def _n_numbers(text: str, separator: str) -> int:
+    """Count the numbers that a separator sets free at the start of the file."""
+    lines = islice(filter(str.strip, (line[0] for line in re.finditer(r".+", text))), _SAMPLE_LINES)
+    # Every separator sees the same stretch of a line, so that none gains from a longer one.
+    cells = (cell for line in lines for cell in line[: 16 * _SAMPLE_CELLS].split(separator))
+    return sum(is_number(cell.strip(' "\t')) for cell in cells if separator != "," or ";" not in cell)
+
+
+def _n_filled(line: Line) -> int:
+    return len(line.cells) - line.cells.count("")
+
+
+def _reach(line: Line) -> int:
+    return next((place for place in range(len(line.cells), 0, -1) if line.cells[place - 1]), 0)
+
+
+def _find_header(lines: list[Line], numeric: list[Line]) -> int:
+    """Return the first line that spans the table, or a fuller line of names below it. The rest are titles."""
+    width = sorted(map(_n_filled, numeric))[len(numeric) // 2]
+    reach = max(Counter(map(_reach, numeric)).items(), key=lambda item: item[::-1])[0]
+    header = None
+    for index, line in enumerate(lines):
+        filled = _n_filled(line)
+        if header is None:
+            if 2 * filled > width and _reach(line) >= reach - 1:
+                header = index
+        elif filled:
+            is_comment = lines[header].cells[0].startswith("#")
+            if any(map(is_number, line.cells)) or not (is_comment or filled > _n_filled(lines[header])):
+                break
+            header = index
+    return header if header is not None else lines.index(numeric[0])
+
+
+def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
+    """Drop blank lines, comments, captions and repeats of the header, and mark the rows that follow them."""
+    rows, follows_break, broken = [], [], False
+    is_wide = _n_filled(header) > 1
+    for line in body:
+        filled = _n_filled(line)
+        first = next(filter(None, line.cells), "")
+        if first.startswith("#") and not is_missing(first) and not any(map(is_number, line.cells[1:])):
+            continue
+        is_caption = (
+            is_wide and filled == 1 and line.cells[0] and not is_number(first) and not is_missing(first)
+        )
+        if not filled or is_caption or (line.cells == header.cells and not is_number(first)):
+            broken = True
+        else:
+            rows.append(line)
+            follows_break.append(broken)
+            broken = False
+    return rows, follows_break
+
+
+def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
+    """Pad short rows and drop empty columns."""
+    width = len(lines[0].cells)
+    for line in lines:
+        if len(line.cells) > width and (reach := _reach(line)) > width:
+            raise ValueError(
+                f"line {line.number}: {line.cells[reach - 1][:60]!r} is in column {reach}, "
+                f"but the header on line {lines[0].number} has only {width}."
+            )
+    cells = np.full((len(lines), width), "", object)
+    for row, line in zip(cells, lines, strict=True):
+        row[: len(line.cells)] = line.cells[:width]
+    used = np.flatnonzero([any(column) for column in cells.T])
+    numbers, columns = np.broadcast_arrays(np.c_[[line.number for line in lines]], used + 1)
+    return Sheet(cells if len(used) == width else cells[:, used], numbers, columns, np.array(follows_break))

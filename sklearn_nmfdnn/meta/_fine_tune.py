@@ -1,0 +1,156 @@
+"""Fine-tuning of predicted weights, which leaves them alone unless the data proves that it helps.
+
+Free training on ten examples would destroy what the meta-model knows. So a share of the rows is held
+out, the weights are pulled back towards the predicted ones, and a target takes its tuned weights only
+if they are clearly better on the held-out rows. Spare units and inputs let it learn rules outside the prior.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
+
+from .._network.blocks import Layers, run, select
+from ._adam import Adam
+from ._predictor import Batch
+
+# With fewer examples, too few are held out to show a gain; with a lower Brier score, there is none to show.
+_MIN_EXAMPLES, _GOOD_ENOUGH = 40, 1e-3
+# One example in this many is held out, and at most so many rows.
+_HOLD_OUT_EVERY, _MAX_HELD_OUT = 4, 2048
+# Tuned weights must beat the predicted ones by this many standard errors of the held-out Brier score.
+_SIGNIFICANCE = 2.0
+# Random hidden units that are added, and inputs: one for so many rows, up to a limit.
+_SPARE_UNITS, _ROWS_A_SPARE_INPUT, _MAX_SPARE_INPUTS = 32, 16, 40
+# An epoch has about this many steps, with batches between these sizes.
+_STEPS_AN_EPOCH, _MIN_BATCH, _MAX_BATCH = 16, 64, 512
+_RATE = 0.02
+# Each step moves the weights back by the step size times this over the examples, so the data takes over.
+_ANCHOR = 30.0
+# A target stops after one idle epoch for this many rows, within these limits: a parity shows late.
+_ROWS_AN_IDLE_EPOCH, _MIN_PATIENCE, _MAX_PATIENCE = 50, 4, 25
+# An epoch is idle unless it lowers the held-out Brier score by this share.
+_PROGRESS = 0.01
+# Rows that go through the networks at once, outside training.
+_ROWS_AT_ONCE = 1024
+_WEIGHTS = Layers._fields[1:]
+
+
+class Tuned(NamedTuple):
+    layers: Layers
+    epochs: int
+
+
+@torch.enable_grad()
+def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
+    """Tune each target's MLP on all rows of the batch."""
+    examples = batch.weight.sum(1)
+    residual = batch.y - _probabilities(predicted, batch.z)
+    brier = (batch.weight * residual.square()).sum(1) / examples.clamp(min=1)
+    (active,) = ((examples >= _MIN_EXAMPLES) & (brier > _GOOD_ENOUGH)).nonzero(as_tuple=True)
+    if not len(active):
+        return Tuned(predicted, 1)
+
+    # The seed is fixed, as the rows and columns come in an order that depends on their contents alone.
+    rng, n_rows = np.random.default_rng(0), len(batch.z)
+    start, is_open = _add_spares(predicted, batch, batch.weight * residual, rng)
+    rows, held_out, kept = _hold_out(batch.weight)
+    z, y = batch.z[rows], batch.y[:, rows]
+    before = residual[:, rows].square()
+    best = Layers(*(part.clone() for part in start))
+    best_errors, record = before.clone(), torch.full_like(brier, torch.inf)
+    idle = torch.zeros_like(brier)
+    patience = np.clip(n_rows // _ROWS_AN_IDLE_EPOCH, _MIN_PATIENCE, _MAX_PATIENCE)
+
+    adam, epochs = Adam({name: getattr(start, name)[active] for name in _WEIGHTS}), 0
+    while len(active) and epochs < max_epochs:
+        anchor = Layers(*(part[active] for part in start))
+        _train_epoch(adam, anchor, is_open[active], batch.z, batch.y[active], kept[active], rng)
+        epochs += 1
+        with torch.no_grad():
+            errors = (y[active] - _probabilities(anchor._replace(**adam.parameters), z)).square()
+            score = _mean(errors, held_out[active])
+            better = score < _mean(best_errors[active], held_out[active])
+            best_errors[active[better]] = errors[better]
+            for name, value in adam.parameters.items():
+                getattr(best, name)[active[better]] = value[better]
+        idle[active] = torch.where(score < (1 - _PROGRESS) * record[active], 0, idle[active] + 1)
+        record[active] = torch.minimum(record[active], score)
+        goes_on = (idle[active] < patience) & (score > _GOOD_ENOUGH)
+        active, adam = active[goes_on], adam.subset(goes_on)
+
+    gain = _mean(before - best_errors, held_out)
+    variance = _mean((before - best_errors - gain[:, None]).square(), held_out) / held_out.sum(1).clamp(min=1)
+    accepted = gain > _SIGNIFICANCE * variance.sqrt()
+    if not accepted.any():
+        return Tuned(predicted, epochs)
+    for tuned, original in zip(best, start, strict=True):
+        tuned[~accepted] = original[~accepted]
+    # The spare units of the other targets have no say, and must not look as if they read anything.
+    best.first[~accepted, :, -_SPARE_UNITS:] = 0
+    return Tuned(best, epochs)
+
+
+def _train_epoch(
+    adam: Adam,
+    anchor: Layers,
+    is_open: Tensor,
+    z: Tensor,
+    y: Tensor,
+    weight: Tensor,
+    rng: np.random.Generator,
+) -> None:
+    pull = _RATE * _ANCHOR / weight.sum(1).clamp(min=_ANCHOR)
+    size = int(np.clip(len(z) // _STEPS_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
+    for rows in torch.tensor(rng.permutation(len(z)), device=z.device).tensor_split(-(-len(z) // size)):
+        layers = anchor._replace(**adam.parameters)
+        logit = run(layers._replace(first=layers.first * is_open), select(layers.inputs, z[rows]))[0][..., 0]
+        binary_cross_entropy_with_logits(logit, y[:, rows], weight[:, rows], reduction="sum").backward()
+        adam.step(_RATE)
+        with torch.no_grad():
+            for name, value in adam.parameters.items():
+                value.lerp_(getattr(anchor, name), pull.view(-1, *[1] * (value.ndim - 1)))
+
+
+def _add_spares(
+    layers: Layers, batch: Batch, residual: Tensor, rng: np.random.Generator
+) -> tuple[Layers, Tensor]:
+    """Add the inputs that best match the residual, and units with no say yet. Mark the open slots."""
+    n_slots = layers.inputs.shape[1]
+    n_spare = min(batch.z.shape[1] - n_slots, len(batch.z) // _ROWS_A_SPARE_INPUT, _MAX_SPARE_INPUTS)
+    centred = batch.z - batch.z.mean(0)
+    match = (residual @ centred).abs() / (centred.norm(dim=0) + 1)
+    match = torch.where(batch.allowed, match, -1.0).scatter_(1, layers.inputs, -2.0)
+    inputs = torch.cat([layers.inputs, match.topk(n_spare).indices], 1)
+    is_open = batch.allowed.gather(1, inputs)[..., None]
+    spare = batch.z.new_tensor(rng.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], _SPARE_UNITS)))
+    first = torch.cat([pad(layers.first, (0, 0, 0, n_spare)), spare * is_open], 2)
+    first_bias, second = (
+        pad(layers.first_bias, (0, _SPARE_UNITS)),
+        pad(layers.second, (0, 0, 0, _SPARE_UNITS)),
+    )
+    return Layers(inputs, first, first_bias, second, layers.second_bias), is_open
+
+
+def _hold_out(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the rows with held-out weight, that weight, and the weight of all rows that is left to train on.
+
+    A row that was seen many times is on both sides, as its repeats would be.
+    """
+    turn = torch.arange(weight.shape[1], device=weight.device) % _HOLD_OUT_EVERY
+    held_out = torch.where(
+        weight > 1, ((weight + turn) / _HOLD_OUT_EVERY).floor(), weight * (turn == _HOLD_OUT_EVERY - 1)
+    )
+    rows = held_out.any(0).nonzero()[:_MAX_HELD_OUT, 0]
+    return rows, held_out[:, rows], weight.index_add(1, rows, held_out[:, rows], alpha=-1)
+
+
+def _mean(values: Tensor, weight: Tensor) -> Tensor:
+    return (values * weight).sum(1) / weight.sum(1).clamp(min=1)
+
+
+def _probabilities(layers: Layers, z: Tensor) -> Tensor:
+    pieces = [run(layers, select(layers.inputs, rows))[0] for rows in z.split(_ROWS_AT_ONCE)]
+    return torch.cat(pieces, 1)[..., 0].sigmoid()

@@ -1,0 +1,58 @@
+"""The sizes of the meta-models and the shapes of their arrays. A checkpoint is checked against these."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# Targets that the default meta-model reads together, to learn the noise and the kind of rule they share.
+GROUP_SIZE = 32
+# The most rows that it reads. By then the weights have settled, and fine-tuning reads all rows.
+MAX_ROWS = 512
+
+# Widths of what `_evidence` and `_predictor` hand the LSTM.
+UNIT_FEATURES, TARGET_FEATURES, RULE_FEATURES = 20, 8, 18
+UNIT_FEEDBACK, TARGET_FEEDBACK, UNIT_OUTPUTS = 10, 4, 8
+
+DEFAULT_SIZES = {"state": 48, "rounds": 4, "inputs": 24, "terms": 24}
+# The shipped run takes under an hour on one core; the paper's is one pass over 45 × 8,000 transitions.
+DEFAULT_STEPS = {"default": 7000, "paper": 7200}
+
+# The paper's section 4: two LSTM layers of 128 units, and a decoder with hidden layers of 64.
+PAPER_STATE, PAPER_DECODER = 128, 64
+
+SETTINGS = {"default": tuple(DEFAULT_SIZES), "paper": ("n_variables", "delay")}
+
+
+def array_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    """Return the shape of every array of a meta-model. Each layer has a weight and a bias."""
+    layers = _default_layers(config["state"]) if config["kind"] == "default" else _paper_layers(config)
+    shapes: dict[str, tuple[int, ...]] = {}
+    for name, (inputs, outputs) in layers.items():
+        shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (outputs, inputs), (outputs,)
+    return shapes
+
+
+def _default_layers(state: int) -> dict[str, tuple[int, int]]:
+    return {
+        "read_unit": (UNIT_FEATURES, state),
+        "read_feedback": (UNIT_FEEDBACK, state),
+        "read_target": (TARGET_FEATURES + RULE_FEATURES + TARGET_FEEDBACK + 3 * state, 2 * state),
+        "to_system": (2 * state, state),
+        "context": (3 * state, 2 * state),
+        "to_units": (2 * state, state),
+        "neighbours": (2 * state, state),
+        "lstm": (2 * state, 4 * state),
+        "decode_unit": (state, UNIT_OUTPUTS),
+        "decode_target": (2 * state, RULE_FEATURES + 1),
+    }
+
+
+def _paper_layers(config: Mapping[str, Any]) -> dict[str, tuple[int, int]]:
+    n, k = config["n_variables"], config["delay"]
+    return {
+        "lstm1": (n + PAPER_STATE, 4 * PAPER_STATE),
+        "lstm2": (2 * PAPER_STATE, 4 * PAPER_STATE),
+        "next_state": (PAPER_STATE, n),
+        "decoder1": (2 * PAPER_STATE, PAPER_DECODER),
+        "decoder2": (PAPER_DECODER, PAPER_DECODER),
+        "decoder3": (PAPER_DECODER, n * k * n + n * n + 2 * n),
+    }

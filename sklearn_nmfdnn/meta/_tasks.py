@@ -1,0 +1,150 @@
+"""The stream of synthetic tasks that the default meta-model is trained on.
+
+A task is a system, a few of its transitions to learn from, and many more to be tested on. The mix
+follows what users bring: single transitions and runs, slow series, noise, gaps, continuous levels,
+and targets that follow no rule.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..dynamics import LogicProgram, random_program
+from ._layout import GROUP_SIZE, MAX_ROWS
+
+Programs = Callable[[np.random.Generator], LogicProgram]
+Transitions = tuple[np.ndarray, np.ndarray]
+
+# Unseen transitions in a task; more would cost time and hardly steady the gradient.
+_N_QUERIES = 128
+# The shares of systems of each sort, when the user brings no programs.
+_LEVELS, _THRESHOLDS = 0.10, 0.04
+# The shares of tasks with each complication.
+_RUNS, _SLOW, _NOISY, _GAPS, _CONTINUOUS, _LAWLESS, _MASKED, _ONE_TARGET = (
+    0.45, 0.15, 0.35, 0.07, 0.05, 0.10, 0.05, 0.08,
+)  # fmt: skip
+
+
+class Task(NamedTuple):
+    """Examples to read, and queries with the probability that each target is observed as 1."""
+
+    X: np.ndarray
+    y: np.ndarray
+    allowed: np.ndarray | None
+    queries: np.ndarray
+    answers: np.ndarray
+    n_variables: int
+
+
+def draw_task(rng: np.random.Generator, programs: Programs | None = None) -> Task:
+    """Draw a task on one of our systems, or on one of the user's programs."""
+    low, high = [(1, 8), (8, 128), (128, MAX_ROWS)][rng.choice(3, p=[0.04, 0.91, 0.05])]
+    n = _log_uniform(rng, low, high)
+    sort = 1.0 if programs else rng.random()
+    if sort < _LEVELS:
+        X, y = _binarised_levels(rng, n)
+    elif sort < _LEVELS + _THRESHOLDS:
+        X, y = _thresholds(rng, n)
+    else:
+        X, y = _observe(rng, (programs or _draw_program)(rng), n)
+
+    alone = rng.random() < _ONE_TARGET
+    n_variables = 1 if alone else y.shape[1]
+    X, chance = X.astype(np.float32), y[:, rng.permutation(y.shape[1])[: min(n_variables, GROUP_SIZE)]] * 1.0
+    if rng.random() < _LAWLESS:
+        lawless = rng.random(chance.shape[1]) < 1.3 * rng.random()
+        chance[:, lawless] = rng.beta(1.5, 1.5, lawless.sum())
+    if rng.random() < _NOISY:
+        noise = np.exp(rng.uniform(np.log(0.015), np.log(0.2)))
+        chance += noise * (1 - 2 * chance)
+        if rng.random() < 0.5:
+            X = abs(X - (rng.random(X.shape, np.float32) < noise))
+    y = (rng.random(chance[:n].shape) < chance[:n]) * 1.0
+    if rng.random() < _CONTINUOUS:
+        X = X + rng.uniform(0.05, 0.4) * rng.standard_normal(X.shape, np.float32)
+    if rng.random() < _GAPS:
+        for values in (X, y):
+            values[rng.random(values.shape) < 0.2 * rng.random()] = np.nan
+    allowed = rng.random((y.shape[1], X.shape[1])) < rng.uniform(0.5, 1) if rng.random() < _MASKED else None
+    return Task(X[:n], y, allowed, X[n:], chance[n:].astype(np.float32), n_variables)
+
+
+def _log_uniform(rng: np.random.Generator, low: int, high: int) -> int:
+    return int(low * ((high + 1) / low) ** rng.random())
+
+
+def _draw_size(rng: np.random.Generator) -> int:
+    return _log_uniform(rng, 1, 6) if rng.random() < 0.08 else _log_uniform(rng, 6, 150)
+
+
+def _draw_program(rng: np.random.Generator) -> LogicProgram:
+    if rng.random() < 0.55:
+        return random_program(_draw_size(rng), int(rng.choice([1, 2, 3, 5, 10, 10, 10])), random_state=rng)
+    delay = int(rng.choice([1, 2, 3], p=[0.85, 0.1, 0.05]))
+    program = random_program(_draw_size(rng), delay, kind="gene", min_rate=0, random_state=rng)
+    # Some genes are external inputs, which have no rule and keep their value.
+    inputs = 0.2 * rng.random()
+    rules = {target: rule for target, rule in program.rules.items() if rng.random() >= inputs}
+    return LogicProgram(rules, program.variables, delay)
+
+
+def _observe(rng: np.random.Generator, program: LogicProgram, n: int) -> Transitions:
+    """Return n transitions, and then the queries from other runs."""
+    steps = _log_uniform(rng, 2, 24) if rng.random() < _RUNS else 1
+    # In a slow series a variable follows its rule only now and then, and else keeps its value.
+    pace = rng.uniform(0.15, 0.6) if steps > 1 and rng.random() < _SLOW else 1.0
+    return _split(*draw_runs(rng, program, _count_runs(n, steps), steps, pace), n)
+
+
+def draw_runs(
+    rng: np.random.Generator, program: LogicProgram, runs: int, steps: int, pace: float = 1
+) -> Transitions:
+    """Return X and y as (runs, steps, columns), from uniform first histories."""
+    n_variables = len(program.variables)
+    history = rng.integers(2, size=(runs, n_variables * program.delay), dtype=bool)
+    X, y = [], []
+    for _ in range(steps):
+        moves = rng.random((runs, n_variables)) < pace
+        X.append(history)
+        y.append(np.where(moves, program.step(history) == 1, history[:, :n_variables]))
+        history = np.concatenate([y[-1], history[:, :-n_variables]], axis=1)
+    return np.stack(X, 1), np.stack(y, 1)
+
+
+def _binarised_levels(rng: np.random.Generator, n: int) -> Transitions:
+    """Imitate a measured series: levels relax towards their regulators' pull, seen through noise."""
+    size, steps, delay = _draw_size(rng), _log_uniform(rng, 5, 30), int(rng.choice([1, 1, 1, 2, 3]))
+    shape = (_count_runs(n, steps), size)
+    wiring = rng.normal(0, rng.uniform(0.5, 2.5), (size, size)) * (rng.random((size, size)) < 2 / size)
+    pace = rng.uniform(0.05, 0.5) * rng.uniform(0.5, 1.5, size)
+    stimulus = rng.normal(0, 1.5, shape) * (rng.random(shape) < rng.uniform(0.1, 0.6))
+    level, stop, series = rng.normal(0, rng.random(), shape), rng.uniform(0.3, 1.5) * steps, []
+    for step in range(steps + delay):
+        series.append(level)
+        pull = np.tanh(level @ wiring + stimulus * (step < stop)) + rng.normal(0, 0.15, shape)
+        level = level + pace * (pull - level)
+    levels = np.stack(series, 1)
+    levels += rng.normal(0, rng.uniform(0.01, 0.2), levels.shape) * rng.lognormal(0, 0.7, size)
+    bits = levels > levels.mean((0, 1)) + rng.normal(0, 0.5, size) * levels.std((0, 1))
+    X = np.concatenate([bits[:, delay - back : -back] for back in range(1, delay + 1)], axis=2)
+    return _split(X, bits[:, delay:], n)
+
+
+def _thresholds(rng: np.random.Generator, n: int) -> Transitions:
+    """Draw weighted votes of several inputs, binary or continuous: no short rule describes them."""
+    size = _draw_size(rng)
+    X = rng.standard_normal((n + _N_QUERIES, size))
+    X = X if rng.random() < 0.6 else np.sign(X)
+    votes = rng.standard_normal((size, size)) * (rng.random((size, size)) < rng.uniform(2, 8) / size)
+    return (X + 1) / 2, X @ votes > rng.normal(0, 0.7, size)
+
+
+def _count_runs(n: int, steps: int) -> int:
+    return -(-n // steps) + -(-_N_QUERIES // steps)
+
+
+def _split(X: np.ndarray, y: np.ndarray, n: int) -> Transitions:
+    """Take the first n and the last queries of (runs, steps, columns); no run has rows in both."""
+    rows = np.r_[:n, -_N_QUERIES:0]
+    return X.reshape(-1, X.shape[2])[rows], y.reshape(-1, y.shape[2])[rows]

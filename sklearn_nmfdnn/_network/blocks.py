@@ -13,6 +13,8 @@ Array = Any
 
 # Hidden activations computed at once; this many stay in the processor's cache.
 _ACTIVATIONS_AT_ONCE = 1 << 18
+# Fewer rows than this make the matrix products inefficient.
+_MIN_ROWS = 32
 # Logits are clipped here, which keeps probabilities strictly inside (0, 1) even in float32.
 _MAX_LOGIT = 15.0
 
@@ -25,6 +27,9 @@ class Layers(NamedTuple):
     first_bias: Array  # (blocks, units)
     second: Array  # (blocks, units, outputs)
     second_bias: Array  # (blocks, outputs)
+
+
+WEIGHTS = ("first", "first_bias", "second", "second_bias")
 
 
 class Blocks(NamedTuple):
@@ -76,22 +81,28 @@ def run(layers: Layers | Blocks, selected: Array) -> tuple[Array, Array]:
 
 
 def forward(network: Blocks, X: Array) -> Array:
-    """Return the logits of all targets, (rows, targets), in one pass."""
+    """Return the logits of all targets, (rows, targets): float32 for float32 X, and else float64."""
     xp = array_namespace(X)
-    z = xp.astype(standardise(X, network.centre, network.spread, network.fill), X.dtype)
-    by_block, _ = run(network, select(network.inputs, z))
+    network = _in_precision_of(X, network)
+    z = standardise(xp.astype(X, network.centre.dtype), network.centre, network.spread, network.fill)
+    by_block, _ = run(network, select(network.inputs, xp.astype(z, network.first.dtype, copy=False)))
     n_targets = network.second_bias.shape[0] * network.second_bias.shape[1]
     return xp.reshape(xp.permute_dims(by_block, (1, 0, 2)), (-1, n_targets))
 
 
 def logits(network: Blocks, X: np.ndarray) -> np.ndarray:
-    """Run :func:`forward` in pieces, so that memory stays small; float32 for float32 X, else float64."""
-    dtype = np.float32 if X.dtype == np.float32 else np.float64
-    network = network._replace(first=network.first.astype(dtype, copy=False))
-    # Fewer rows than this make the matrix products inefficient.
-    rows = max(32, _ACTIVATIONS_AT_ONCE // max(network.first_bias.size, X.shape[1], 1))
-    pieces = (X[start : start + rows].astype(dtype, copy=False) for start in range(0, len(X), rows))
-    return np.concatenate([forward(network, piece) for piece in pieces])
+    """Run :func:`forward` on a few rows at a time, so that memory stays small."""
+    network = _in_precision_of(X, network)
+    rows = max(_MIN_ROWS, _ACTIVATIONS_AT_ONCE // max(network.first_bias.size, X.shape[1], 1))
+    return np.concatenate([forward(network, X[start : start + rows]) for start in range(0, len(X), rows)])
+
+
+def _in_precision_of(X: Array, network: Blocks) -> Blocks:
+    xp = array_namespace(X)
+    dtype = xp.float32 if X.dtype == xp.float32 else xp.float64
+    return network._replace(
+        **{name: xp.astype(getattr(network, name), dtype, copy=False) for name in WEIGHTS}
+    )
 
 
 def bit_probabilities(logit: Array) -> Array:

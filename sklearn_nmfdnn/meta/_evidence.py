@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     y: Tensor  # (targets, rows)
     weight: Tensor  # (targets, rows)
     allowed: Tensor  # (targets, columns)
+    partners: Tensor  # (targets, columns)
     continuous: Tensor  # (columns,)
     n_variables: int  # targets in the whole system
 
@@ -67,7 +68,7 @@ def gather_evidence(batch: Batch, n_inputs: int, n_terms: int) -> Evidence:
 
     counts = _contingency(torch.stack([ones, zeros], 1) @ (1 + signs) / 2, totals)
     alone = (_dependence(counts) + BARRED * ~batch.allowed).softmax(1)
-    rank = torch.where(batch.allowed, column_mass + _SINGLE_INPUT_SHARE * alone, -1.0)
+    rank = torch.where(batch.allowed, column_mass + _SINGLE_INPUT_SHARE * alone + batch.partners, -1.0)
     rank, inputs = rank.topk(min(n_inputs, rank.shape[1]))
     counts = take(counts, inputs)
     turn = torch.where(counts[..., 0] * counts[..., 3] < counts[..., 1] * counts[..., 2], -1.0, 1.0)
@@ -114,6 +115,7 @@ def gather_evidence(batch: Batch, n_inputs: int, n_terms: int) -> Evidence:
         (wiring.abs() @ batch.continuous[inputs][..., None].float())[..., 0] / size.clamp(min=1),
         look_alikes.log1p(),
         4 * (batch.weight[:, None] @ (holds * (1 - holds)))[:, 0] / n,
+        (wiring @ batch.partners.gather(1, inputs)[..., None].float())[..., 0] * direction,
     ]
     target_features = _describe_targets(batch, signs, totals)
     unit_features = torch.stack(described, 2)
@@ -242,6 +244,7 @@ def _links(wiring: Tensor, centred: Tensor, weight: Tensor) -> tuple[Tensor, Ten
 
 def _describe_targets(batch: Batch, signs: Tensor, totals: Tensor) -> Tensor:
     n = totals.sum(1)
+    agreement = ((batch.partners.float() @ signs.T) * batch.weight * (2 * batch.y - 1)).sum(1)
     shared = [math.log(signs.shape[1] / batch.n_variables) / 2, math.log(len(n)) / 2 - 1]
     features = [
         n.log1p() - 3.5,
@@ -251,5 +254,7 @@ def _describe_targets(batch: Batch, signs: Tensor, totals: Tensor) -> Tensor:
         totals.amin(1).log1p() / 2,
         (batch.weight @ signs).abs().mean(1) / n.clamp(min=1) * 3,
         *(torch.full_like(n, value) for value in shared),
+        2 * agreement / n.clamp(min=1) - 1,
+        ((n - agreement).clamp(min=0) / 2).log1p() - 1,
     ]
     return torch.stack(features, 1)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
-from .._network.blocks import Layers, run, select
+from .._network.blocks import WEIGHTS, Layers, run, select
 from ._adam import Adam
 from ._predictor import Batch
 
@@ -35,7 +35,6 @@ _ROWS_AN_IDLE_EPOCH, _MIN_PATIENCE, _MAX_PATIENCE = 50, 4, 25
 _PROGRESS = 0.01
 # Rows that go through the networks at once, outside training.
 _ROWS_AT_ONCE = 1024
-_WEIGHTS = Layers._fields[1:]
 
 
 class Tuned(NamedTuple):
@@ -64,7 +63,7 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
     idle = torch.zeros_like(brier)
     patience = np.clip(n_rows // _ROWS_AN_IDLE_EPOCH, _MIN_PATIENCE, _MAX_PATIENCE)
 
-    adam, epochs = Adam({name: getattr(start, name)[active] for name in _WEIGHTS}), 0
+    adam, epochs = Adam({name: getattr(start, name)[active] for name in WEIGHTS}), 0
     while len(active) and epochs < max_epochs:
         anchor = Layers(*(part[active] for part in start))
         _train_epoch(adam, anchor, is_open[active], batch.z, batch.y[active], kept[active], rng)

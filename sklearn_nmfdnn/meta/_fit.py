@@ -7,7 +7,7 @@ import torch
 
 from .._network.blocks import Blocks, Layers
 from . import _paper
-from ._cells import to_tensors
+from ._cells import check_device, to_tensors
 from ._examples import Examples, prepare
 from ._fine_tune import fine_tune
 from ._model import MetaModel
@@ -30,6 +30,7 @@ def fit_network(
     device: str,
 ) -> Fitted:
     """Fit a network to a 2-D y of 0, 1 and NaN. With no meta-model, start from random weights."""
+    check_device(device)
     with torch.no_grad():
         if model is not None and model.config["kind"] == "default":
             return _fit_default(model, prepare(X, y, weight, allowed), max_epochs, device)
@@ -39,7 +40,7 @@ def fit_network(
 
 def _fit_default(model: MetaModel, examples: Examples, max_epochs: int, device: str) -> Fitted:
     parameters, groups, epochs = to_tensors(model.arrays, device), [], 0
-    for batch in batches(examples, len(examples.y), device):
+    for batch in batches(examples, device):
         layers = predict_weights(parameters, model.config, batch)
         if max_epochs:
             layers, used = fine_tune(layers, batch, max_epochs)

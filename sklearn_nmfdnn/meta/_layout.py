@@ -3,23 +3,29 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..dynamics._limits import MAX_DELAY, MAX_VARIABLES
+
 # Targets that the default meta-model reads together, to learn the noise and the kind of rule they share.
 GROUP_SIZE = 32
 # The most rows that it reads. By then the weights have settled, and fine-tuning reads all rows.
 MAX_ROWS = 512
 
 # Widths of what `_evidence` and `_predictor` hand the LSTM.
-UNIT_FEATURES, TARGET_FEATURES, RULE_FEATURES = 20, 8, 18
+UNIT_FEATURES, TARGET_FEATURES, RULE_FEATURES = 21, 10, 18
 UNIT_FEEDBACK, TARGET_FEEDBACK, UNIT_OUTPUTS = 10, 4, 8
 
 DEFAULT_SIZES = {"state": 48, "rounds": 4, "inputs": 24, "terms": 24}
 # The shipped run takes under an hour on one core; the paper's is one pass over 45 × 8,000 transitions.
-DEFAULT_STEPS = {"default": 7000, "paper": 7200}
+DEFAULT_STEPS = {"default": 6000, "paper": 7200}
 
 # The paper's section 4: two LSTM layers of 128 units, and a decoder with hidden layers of 64.
 PAPER_STATE, PAPER_DECODER = 128, 64
 
-SETTINGS = {"default": tuple(DEFAULT_SIZES), "paper": ("n_variables", "delay")}
+# Each kind's settings, with the most that a checkpoint may ask for: far more than is of use.
+SETTINGS = {
+    "default": {"state": 1024, "rounds": 64, "inputs": 256, "terms": 256},
+    "paper": {"n_variables": MAX_VARIABLES, "delay": MAX_DELAY},
+}
 
 
 def array_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:

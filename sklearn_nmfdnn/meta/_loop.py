@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 from ._adam import Adam
-from ._cells import Parameters, initial_arrays, to_tensors
+from ._cells import Parameters, check_device, initial_arrays, to_tensors
 from ._layout import array_shapes
 from ._model import MetaModel, read_checkpoint, write_checkpoint
 from ._objective import DefaultObjective
@@ -47,6 +47,7 @@ def train(
     verbose: bool,
 ) -> MetaModel:
     """Train the meta-model that ``config`` describes."""
+    check_device(device)
     seed, n_steps = config["training"]["seed"], config["training"]["steps"]
     progress = None if path is None else Path(f"{os.fspath(path)}.resume")
     if progress and progress.exists():

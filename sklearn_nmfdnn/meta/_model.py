@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,16 @@ CHECKPOINT_VERSION = 1
 SHIPPED = Path(__file__).with_name("default.npz")
 
 # What numpy and zipfile raise on a file that is cut short, corrupt or something else altogether.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    OSError,
+    SyntaxError,
+    TokenError,
+)
 
 
 @public("sklearn_nmfdnn.meta")
@@ -148,9 +158,9 @@ def _read_shipped() -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 def _check(config: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     if (kind := config.get("kind")) not in list(SETTINGS):
         raise ValueError(f"the kind of a meta-model is 'default' or 'paper', not {kind!r}.")
-    for name in SETTINGS[config["kind"]]:
-        if not isinstance(size := config.get(name), int) or size < 1:
-            raise ValueError(f"the setting {name!r} must be a positive integer, not {size!r}.")
+    for name, most in SETTINGS[config["kind"]].items():
+        if not isinstance(size := config.get(name), int) or not 1 <= size <= most:
+            raise ValueError(f"the setting {name!r} must be a whole number from 1 to {most}, not {size!r}.")
     shapes = array_shapes(config)
     if odd := sorted(shapes.keys() ^ arrays.keys()):
         raise ValueError(f"the array {odd[0]!r} is {'missing' if odd[0] in shapes else 'of no known layer'}.")

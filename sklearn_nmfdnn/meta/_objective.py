@@ -20,7 +20,7 @@ _TARGETS_A_STEP = 48
 _PEAK_RATE, _RISE, _FALL = 3e-3, 0.01, 0.8
 # The loss is the Brier score and this much log loss, which keeps small probabilities honest.
 _LOG_LOSS_SHARE = 0.2
-# Errors shrink as examples grow, so a task counts by the root of its examples over these, within 2x.
+# Errors shrink as examples grow, so a task counts by the root of its examples over these, up to twice.
 _TYPICAL_EXAMPLES = 25
 # About three times the usual norm of the gradient.
 _MAX_GRADIENT = 0.3
@@ -41,19 +41,20 @@ class DefaultObjective:
     def backward(self, parameters: Parameters, rng: np.random.Generator) -> float:
         total, n_targets = 0.0, 0
         while n_targets < _TARGETS_A_STEP:
-            task = draw_task(rng, self.programs)
-            loss = self._loss(parameters, task) * np.clip((len(task.X) / _TYPICAL_EXAMPLES) ** 0.5, 0.5, 2)
-            (loss / _TARGETS_A_STEP).backward()
-            total, n_targets = total + loss.item(), n_targets + task.y.shape[1]
+            losses = self._losses(parameters, draw_task(rng, self.programs))
+            (losses.sum() / _TARGETS_A_STEP).backward()
+            total, n_targets = total + losses.sum().item(), n_targets + len(losses)
         torch.nn.utils.clip_grad_norm_(parameters.values(), _MAX_GRADIENT, error_if_nonfinite=True)
         return total / n_targets
 
-    def _loss(self, parameters: Parameters, task: Task) -> Tensor:
+    def _losses(self, parameters: Parameters, task: Task) -> Tensor:
+        """Return the loss of each target in the task's first group."""
         examples = prepare(task.X, task.y, allowed=task.allowed)
-        (batch,) = batches(examples, task.n_variables, self.device)
+        batch = next(batches(examples, self.device))
         layers = predict_weights(parameters, self.config, batch)
         queries = batch.z.new_tensor(standardise(task.queries, *examples.scaling)[:, examples.columns])
-        answers = batch.z.new_tensor(task.answers.T[examples.targets])
+        answers = batch.z.new_tensor(task.answers.T[examples.targets[: len(batch.y)]])
         logit = run(layers, select(layers.inputs, queries))[0][..., 0]
         log_loss = binary_cross_entropy_with_logits(logit, answers, reduction="none")
-        return ((logit.sigmoid() - answers).square() + _LOG_LOSS_SHARE * log_loss).mean(1).sum()
+        importance = np.clip((len(task.X) / _TYPICAL_EXAMPLES) ** 0.5, 1, 2)
+        return ((logit.sigmoid() - answers).square() + _LOG_LOSS_SHARE * log_loss).mean(1) * importance

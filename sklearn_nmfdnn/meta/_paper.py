@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from tqdm import tqdm
 
-from .._network.blocks import Layers, run, select
+from .._network.blocks import WEIGHTS, Layers, run, select
 from ..dynamics import random_program
 from ._adam import Adam
 from ._cells import Parameters, dense, lstm_step
@@ -72,7 +72,7 @@ def train_plainly(
     is_open: Tensor | None = None,
 ) -> Layers:
     """Minimise the log loss with Adam, as the paper does. ``y`` and ``weight`` are (targets, rows)."""
-    adam = Adam({name: value.clone() for name, value in layers._asdict().items() if name != "inputs"})
+    adam = Adam({name: getattr(layers, name).clone() for name in WEIGHTS})
     layers = layers._replace(**adam.parameters)
     for _ in range(epochs):
         for rows in torch.tensor(rng.permutation(len(X)), device=X.device).split(_BATCH):

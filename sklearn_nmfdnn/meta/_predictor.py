@@ -28,16 +28,13 @@ _SMALLEST_MASS = 1e-4
 _NEGLIGIBLE = -25.0
 
 
-def batches(examples: Examples, n_variables: int, device: torch.device | str) -> Iterator[Batch]:
+def batches(examples: Examples, device: torch.device | str) -> Iterator[Batch]:
     """Split the targets into even groups."""
     z, continuous = (torch.as_tensor(part, device=device) for part in (examples.z, examples.continuous))
-    n_targets = len(examples.y)
+    n_targets, by_target = len(examples.y), (examples.y, examples.weight, examples.allowed, examples.partners)
     for group in np.array_split(np.arange(n_targets), -(-n_targets // GROUP_SIZE)):
-        y, weight, allowed = (
-            torch.as_tensor(part[group], device=device)
-            for part in (examples.y, examples.weight, examples.allowed)
-        )
-        yield Batch(z, y, weight, allowed, continuous, n_variables)
+        y, weight, allowed, partners = (torch.as_tensor(part[group], device=device) for part in by_target)
+        yield Batch(z, y, weight, allowed, partners, continuous, n_targets)
 
 
 def _sample(batch: Batch) -> Batch:

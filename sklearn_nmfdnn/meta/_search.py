@@ -20,7 +20,7 @@ RULE_LENGTH = 5
 # Each of the first terms of a rule gets a fresh pool, grown on the rows that are still unexplained.
 POOLS = 3
 # Terms of each length in a pool, terms that are extended, and rules of each length that are kept.
-# Doubling the three doubles the time and lowers the Brier score by under 2%.
+# Doubling the three doubles the time and lowers the Brier score by about 1%.
 TERMS_KEPT, TERM_BEAM, RULE_BEAM = 16, 12, 24
 # The share of wrong labels that the search allows for. The LSTM infers the true share later.
 SEARCH_NOISE = 0.02

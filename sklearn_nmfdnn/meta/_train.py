@@ -49,7 +49,7 @@ def train_meta_model(
         Carry on from this meta-model's weights. From ``MetaModel.default()``, a few hundred steps
         adapt it to another kind of program.
     n_steps : int, optional
-        Steps of Adam: by default 7,000 for ``"default"`` and 7,200 for ``"paper"``.
+        Steps of Adam: by default 6,000 for ``"default"`` and 7,200 for ``"paper"``.
     n_variables, delay : int, default=10
         The size that the meta-model serves. Only for ``"paper"``.
     n_programs : int, default=45

@@ -1,1 +1,49 @@
-"""The ``nmfdnn`` command."""
+"""The ``nmfdnn`` command. Its modules import the library only when they run, so ``--help`` is instant."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from .. import __version__
+from . import learn, train_meta
+
+_COMMANDS = {
+    "learn": (learn, "learn a Boolean rule for each gene from time series"),
+    "train-meta": (train_meta, "train a meta-model that predicts weights"),
+}
+# What a shell reports for a process that Ctrl-C, or a closed pipe, has ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    parser = argparse.ArgumentParser(prog="nmfdnn", description="Learn Boolean rules from time series.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (module, summary) in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=summary, description=summary.capitalize() + "."))
+    args = parser.parse_args(argv)
+    try:
+        with warnings.catch_warnings(action="default", category=UserWarning):
+            warnings.showwarning = lambda message, *_, **__: _say("note", message)
+            _COMMANDS[args.command][0].run(args)
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}." if error.filename else error)
+        return 1
+    except ValueError as error:
+        _say("error", error)
+        return 1
+    return 0
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"nmfdnn: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)

@@ -1,7 +1,7 @@
 """Measured levels to 0 and 1."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -74,8 +74,7 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         -------
         self
         """
-        methods = {"kmeans": _two_means, "median": _median, "mean": np.mean}
-        if self.method not in methods:
+        if self.method not in _METHODS:
             raise ValueError(f"method must be 'kmeans', 'median' or 'mean', not {self.method!r}.")
         draft = type(self)(self.method, thresholds=self.thresholds)
         runs = [X] if is_single_run(X) else list(X)
@@ -95,7 +94,7 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
                 thresholds[gene] = values[-1] + _FLAT_RANGE * abs(values[-1])
                 silenced.append(names[gene])
             else:
-                thresholds[gene] = methods[self.method](values)
+                thresholds[gene] = _METHODS[self.method](values)
         if silenced:
             message = (
                 f"These genes are flat, and are taken as off: {silenced}. Set a threshold to change that."
@@ -172,3 +171,10 @@ def _median(values: np.ndarray) -> float:
     """Return the median or, if nothing lies above it, a value just under the highest level."""
     median = float(np.median(values))
     return median if median < values[-1] else (values[values < median][-1] + median) / 2
+
+
+_METHODS: dict[str, Callable[[np.ndarray], float]] = {
+    "kmeans": _two_means,
+    "median": _median,
+    "mean": np.mean,
+}

@@ -52,7 +52,7 @@ def read_bnet(text: str) -> tuple[dict[str, Expression], int]:
             raise ValueError(f"line {number}: {error}") from None
         rules[target], lines[target] = expression, number
     if not rules:
-        raise ValueError("no rule found. A rule is a line such as 'a, b & !c'.")
+        raise ValueError("line 1: no rule follows. A rule is a line such as 'a, b & !c'.")
     if names:
         renamed = {names.get(target, target): rename(rule, names) for target, rule in rules.items()}
         if len(renamed) < len(rules):

@@ -58,7 +58,7 @@ def literals(expression: Expression, positive: bool = True) -> Iterator[tuple[st
 def rename(expression: Expression, names: dict[str, str]) -> Expression:
     """Replace the variables that ``names`` lists."""
     if expression[0] == "var":
-        return literal(names.get(expression[1], expression[1]), expression[2])
+        return ("var", names.get(expression[1], expression[1]), expression[2])
     head, operands = split(expression)
     return (*head, *(rename(operand, names) for operand in operands))
 

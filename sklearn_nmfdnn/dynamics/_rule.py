@@ -89,7 +89,7 @@ class Rule:
         if self.persists:
             return f"persists, no regulator found; {self.evidence}"
         if self.expression in (TRUE, FALSE):
-            return f"constant, no regulator found; {self.evidence}"
+            return f"no regulator found; {self.evidence}"
         return str(self.evidence)
 
     def __repr__(self) -> str:

@@ -53,7 +53,7 @@ def brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> f
 
 def probabilities_of_one(estimator: Any, X: Any, n_variables: int) -> np.ndarray:
     """Return each variable's probability of 1, from any of scikit-learn's layouts of ``predict_proba``."""
-    probabilities, classes = estimator.predict_proba(X), getattr(estimator, "classes_", None)
+    probabilities, classes = estimator.predict_proba(X), getattr(estimator, "classes_", [])
     if not isinstance(probabilities, list):
         probabilities = np.asarray(probabilities)
         # Most classifiers take a y of one column for ordinary labels.

@@ -17,7 +17,7 @@ ONE_RUN = {
     "semicolons": "\ufeffsep=;\r\nZeit;p53;PARP-1\r\n0;0,1;2,5\r\n0,5;0,9;#N/A\r\n1;−0,4;1,5\r\n",
     "quoted decimal commas": 't,p53,PARP-1\n0,"0,1","2,5"\n1,"0,9",\n2,"-0,4","1,5"\n',
     "spaces": "# time  p53  PARP-1\n 0   0.1  2.5\n10   0.9  nan\n20  -0.4  1.5\n",
-    "title and footer": "Heat shock,,\nDate,2024,\n,,\nTIME,p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n,,\nBy Ann,,\n",
+    "title and footer": "Heat,,\nDate,2024,\nTIME,p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n,,\nEnd,,\n",
     "comments": "# a, b, c\nh,p53,PARP-1\n0,0.1,2.5\n# redone\n1,0.9,-\n2,-0.4,1.5\n",
     "empty rows and columns": ",hours,p53,,PARP-1,\n,0,0.1,,2.5,\n,,,,,\n,1,0.9,,,\n\n,2,-0.4,,1.5,\n",
     "double spaced": "p53,PARP-1\n\n0.1,2.5\n\n0.9,\n\n-0.4,1.5\n",
@@ -29,6 +29,8 @@ ONE_RUN = {
     "durations": "time,p53,PARP-1\n30 min,0.1,2.5\n1 h,0.9,\n90 min,-0.4,1.5\n",
     "dates": "date,p53,PARP-1\n2024-01-31,0.1,2.5\n2024-02-01,0.9,\n2024-02-02,-0.4,1.5\n",
     "clock": "time,p53,PARP-1\n9:30,0.1,2.5\n10:00,0.9,\n10:30,-0.4,1.5\n",
+    "units, remarks, totals": "t,p53,PARP-1,Notes\nh,a.u.,a.u.\n0,.1,2.5,ok\n1,.9\n2,-.4,1.5\nTotal,.6,4\n",
+    "rows with totals": "gene,1,2,3,Mean\np53,0.1,0.9,-0.4,0.2\nPARP-1,2.5,,1.5,2\nSum,2.6,.9,1.1,2.2\n",
     "genes in rows": "gene,1,2,3\np53,0.1,0.9,-0.4\nPARP-1,2.5,,1.5\n",
     "rows under times": "Time;0 min;5 min;10 min\np53;0,1;0,9;-0,4\n\nPARP-1;2,5;;1,5\n",
     "rows, no corner": "T0\tT1\tT2\np53\t0.1\t0.9\t-0.4\nPARP-1\t2.5\tNA\t1.5\n",
@@ -39,6 +41,7 @@ TWO_RUNS = {
     "blank line and time": "t,p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n\n0,.7,.2\n1,.3,.6\n",
     "captions": "t,p53,PARP-1\nWT\n0,.1,2.5\n1,.9,\n2,-.4,1.5\nKO\nt,p53,PARP-1\n0,.7,.2\n1,.3,.6\n",
     "run column": "Run,p53,PARP-1\n1,.1,2.5\n1,.9,\n1,-.4,1.5\n2,.7,.2\n2,.3,.6\n",
+    "run names in any case": "run,p53,PARP-1\nwt,.1,2.5\nWT,.9,\nwt,-.4,1.5\nko,.7,.2\nKO,.3,.6\n",
     "interleaved": "time,replicate,p53,PARP-1\n0,a,.1,2.5\n0,b,.7,.2\n1,a,.9,\n1,b,.3,.6\n2,a,-.4,1.5\n",
     "merged cells": "strain,rep,t,p53,PARP-1\nWT,1,0,.1,2.5\n,,1,.9,\n,,2,-.4,1.5\nKO,1,0,.7,.2\n,,1,.3,.6\n",
     "row numbers restart": ",p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n0,.7,.2\n1,.3,.6\n",
@@ -107,7 +110,7 @@ def test_genes_named_like_times_or_runs_stay_genes(text):
         ),
         ("Stunde,a\n0,.3\n2,.1\n4,.5\n6,.2\n", "time=", {"time": "Stunde"}, "a"),
         (
-            "t,dish,a\n0,1,.3\n1,1,.1\n0,2,.5\n",
+            "t,dish,a\n0,1,.3\n1,1,.1\n0,2,.5\n1,2,0\n",
             "line 4: '0' in column 't' comes after '1'",
             {"run": "dish"},
             "a",
@@ -143,6 +146,8 @@ def test_grouped_thousands_are_read(text):
         ("0.5,0.2\n0.1,0.3\n", "line 1: '0.5' .* header"),
         ("gene,time,value\na,0,1\na,1,2\n", "long table"),
         ("G1\tG2\t1\nG2\tG1\t0\nG1\tG3\t0\n", "list of edges"),
+        ("sample,a\n1,.5\n2,.1\n1,.3\n2,.2\n", "line 4: '1' in column 'sample' returns"),
+        ("sample,s1,s2\np53,1,2\nMdm2,3,4\n", "genes='rows' or 'columns'"),
         ("time\n0\n1\n", "found 0 genes"),
         ("a,b\n", "found no numbers"),
         ("", "found no numbers"),
@@ -167,6 +172,11 @@ def test_uneven_steps_are_pointed_out_and_rounded_ones_are_not():
     read("t,a\n0,1\n0.33,1\n0.67,1\n1,0\n")
     with pytest.warns(UserWarning, match="uneven: 40 after time 20, against a median of 10"):
         read("t,a\n0,1\n10,1\n20,1\n60,0\n")
+
+
+def test_a_run_of_one_point_is_pointed_out():
+    with pytest.warns(UserWarning, match="the run 'tw' has one time point"):
+        read("run,t,a\nwt,0,1\nwt,1,1\ntw,2,0\n")
 
 
 def test_measured_series_match_pandas(shared_data):

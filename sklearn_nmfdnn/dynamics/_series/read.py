@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import decimal_mark, is_number, is_text
-from .roles import find_roles, genes_are_in_rows
+from .cells import decimal_mark
+from .orientation import genes_are_in_rows, transposed_blocks
+from .roles import find_roles
 from .runs import to_runs
 from .sheet import Sheet, read_sheet
 
@@ -60,7 +61,8 @@ def read_series(
     Warns
     -----
     UserWarning
-        If the time steps are uneven: a rule takes every step as equally long.
+        If the time steps are uneven: a rule takes every step as equally long. Also if one of
+        several runs has a single time point, as a misspelled run name would.
 
     Examples
     --------
@@ -74,7 +76,7 @@ def read_series(
         raise ValueError(f"genes must be 'auto', 'rows' or 'columns', not {genes!r}.")
     if decimal not in ("auto", ".", ","):
         raise ValueError(f"decimal must be 'auto', '.' or ',', not {decimal!r}.")
-    sources = [path] if isinstance(path, str | PathLike) or hasattr(path, "read") else list(path)
+    sources: Any = [path] if isinstance(path, str | PathLike) or hasattr(path, "read") else path
     runs: list[pd.DataFrame] = []
     for source in sources:
         name = str(source if isinstance(source, str | PathLike) else getattr(source, "name", "<text>"))
@@ -87,6 +89,11 @@ def read_series(
     if not runs:
         raise ValueError("read_series got no file.")
     _point_out_uneven_steps(runs)
+    if len(runs) > 1 and (lone := next((run for run in runs if len(run) == 1), None)) is not None:
+        label = f"the run {lone.attrs['run']!r}" if "run" in lone.attrs else "a run"
+        warnings.warn(
+            f"{lone.attrs['file']}: {label} has one time point, and so no transition.", stacklevel=2
+        )
     return runs
 
 
@@ -115,7 +122,8 @@ def _read_text(
     in_rows = genes == "rows"
     if genes == "auto" and not {time, run} & set(sheet.header[1:]) and run not in sheet.header:
         in_rows = genes_are_in_rows(sheet)
-    for part in _transposed_blocks(sheet) if in_rows else [sheet]:
+    for part in transposed_blocks(sheet) if in_rows else [sheet]:
+        part = part.without_margins()
         yield from to_runs(part, find_roles(part, time, run, decimal), decimal)
 
 
@@ -127,24 +135,6 @@ def _decimal_of(sheet: Sheet, separator: str) -> str:
         row, column = divmod(cells.index(error.args[0]), sheet.cells.shape[1])
         problem = "may have a decimal comma or a thousands comma. Pass decimal=',' or '.' (--decimal)."
         raise sheet.error(row, column, problem) from None
-
-
-def _transposed_blocks(sheet: Sheet) -> Iterator[Sheet]:
-    """Yield each block of genes in rows, turned so that its genes are in columns."""
-    names = sheet.cells[:, 0]
-    starts = np.flatnonzero(sheet.follows_break & (names == names[1]))
-    for rows in np.split(np.arange(1, len(names)), starts[starts > 1] - 1):
-        block = sheet.select(rows).transpose()
-        # Columns of descriptions may stand between the names and the first time point.
-        first = 1
-        while (
-            first < len(block.cells) - 1
-            and is_text(block.cells[first, 1:])
-            and not is_number(block.cells[first, 0])
-        ):
-            first += 1
-        last = max(row for row, cells in enumerate(block.cells) if any(cells[1:]))
-        yield block.select(np.arange(first, max(first, last) + 1))
 
 
 def _align(frame: pd.DataFrame, first: pd.DataFrame) -> pd.DataFrame:
@@ -167,7 +157,8 @@ def _point_out_uneven_steps(runs: list[pd.DataFrame]) -> None:
         if len(odd := np.flatnonzero(np.abs(steps - usual) > _STEP_TOLERANCE * usual)):
             warnings.warn(
                 f"{run.attrs['file']}: the time steps are uneven: {steps[odd[0]]:g} after time "
-                f"{run.index[odd[0]]:g}, against a median of {usual:g}. Rules take every step as equally long.",
+                f"{run.index[odd[0]]:g}, against a median of {usual:g}. "
+                "Rules take every step as equally long.",
                 stacklevel=3,
             )
             return

@@ -1,45 +1,21 @@
-"""Which way a table lies, and which of its columns hold times, runs and genes."""
+"""Which columns hold times, runs and genes, in a sheet that has a row for each time point."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
-from .cells import is_missing, is_number, is_text, number_reader
+from . import names
+from .cells import is_text, number_reader
 from .sheet import Sheet
 
-
-def _names(words: str) -> re.Pattern[str]:
-    return re.compile(words, re.IGNORECASE)
-
-
-_UNIT = r"(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?|hpi|dpi|hpf)"
-_TIME = _names(
-    r"(.*[\W_])?(time|times|time[\W_]?(points?|steps?|stamp|index)|datetime|zeit)([\W_].*)?|time" + _UNIT
-)
-# These may be genes too (T, h, Min), so their values have a say.
-_MAYBE_TIME = _names(rf"(t|tp|zt|steps?|date|age|{_UNIT})([\W_]+{_UNIT}\W*)?")
-_TIME_LABEL = _names(
-    rf"(t|tp|zt|x|time|time[\W_]?point|step|{_UNIT})?[ _.=]*-?\d+([.,]\d+)?[ _]*{_UNIT}?|\d+[-:]\d\d.*"
-)
-_RUN = _names(
-    r"(run|series|rep|replicate|repeat|exp|experiment|trajectory|traj|trial|batch|subject|patient|"
-    r"sample|cell|id)s?([\W_]*(id|no|nr|number|name|#)\.?)?"
-)
-# As numbers, these are more likely an external input.
-_RUN_IF_TEXT = _names(r"condition|treatment|group|strain|genotype|perturbation")
-_GENE = _names(r"(gene|protein|probe|orf|symbol|variable|node)s?([\W_]*(id|name|symbol)s?)?")
-_ROW_NUMBER = _names(r"unnamed: ?\d+|\.\.\.\d+|#|index|row|no\.?|nr\.?")
 # Fewer rows than this rise by chance too often to suggest a time.
 _MIN_SUSPICIOUS_ROWS = 4
-# A column with such a name is a time if it shows three of five signs. One is to rise in most of its rows.
+# A column that may be a gene or a time is a time if it shows three of five signs. One is to mostly rise.
 _ENOUGH_SIGNS, _MOSTLY = 3, 0.6
-# Rows from which a column is judged to be text.
-_SAMPLE_ROWS = 100
 
 
 class Roles(NamedTuple):
-    """Columns of a sheet that has a row for each time point."""
+    """Columns by their role. The others, such as remarks, are left out."""
 
     time: int | None
     counter: int | None  # numbers the rows, and may start again with each run
@@ -47,81 +23,22 @@ class Roles(NamedTuple):
     genes: list[int]
 
 
-def genes_are_in_rows(sheet: Sheet) -> bool:
-    """Tell the orientation from the header and the first column, or refuse to guess."""
-    corner, *names = sheet.header
-    labels = sheet.column(0)[:_SAMPLE_ROWS]
-    times_across = bool(names) and 2 * sum(map(_is_time_label, names)) > len(names)
-    times_down = 2 * sum(map(_is_time_label, labels)) > len(labels)
-    if is_text(labels) and len(names) <= 3 and any(_GENE.fullmatch(name) for name in sheet.header):
-        if any(map(_TIME.fullmatch, names)) and not times_across:
-            raise sheet.error(0, 0, "heads a long table, with a row for each value. Give each gene a column.")
-    if len(names) == 2 and is_text(labels) and set(labels) & set(sheet.column(1)):
-        raise sheet.error(1, 1, "is a name, so this is a list of edges and not a series of levels.")
-    if _GENE.fullmatch(corner) and (is_text(labels) or times_across):
-        return True
-    if is_text(labels) and not times_down and times_across and len(set(labels)) > 1:
-        return True
-    named = any(_TIME.fullmatch(name) for name in sheet.header) or _RUN.fullmatch(corner)
-    named = (
-        named
-        or _RUN_IF_TEXT.fullmatch(corner)
-        or (is_text(labels) and names and _MAYBE_TIME.fullmatch(names[0]))
-    )
-    if (named and not (corner.lower() == "id" and is_text(labels))) or _MAYBE_TIME.fullmatch(corner):
-        return False
-    if (times_down or not is_text(labels)) and (not times_across or (corner and is_text(names))):
-        return False
-    if is_number(corner):
-        raise sheet.error(
-            0, 0, "is a number where the header should be. Add a first line that names the genes."
-        )
-    raise sheet.error(
-        1,
-        0,
-        f"could be a gene or a time point, and so could {[*names, corner][0]!r} in the header. "
-        "Say where the genes are: genes='rows' or 'columns' (--genes on the command line).",
-    )
-
-
-def _is_time_label(cell: str) -> bool:
-    return _TIME_LABEL.fullmatch(cell) is not None
-
-
 def find_roles(sheet: Sheet, time: str | None, run: str | None, decimal: str) -> Roles:
-    """Sort the columns. ``time`` and ``run`` are a column's name, ``"auto"``, or ``None`` for no such column."""
-    header = sheet.header
-    times, runs = _named(sheet, time, "time"), _named(sheet, run, "run")
-    counter, genes = None, []
-    for index, name in enumerate(header):
-        if index in times or index in runs:
-            continue
-        if index == 0 and (sheet.transposed or not name):
-            counter = index
-        elif not genes and _ROW_NUMBER.fullmatch(name) and _counts_rows(_numbers(sheet, index, decimal)):
-            counter = index
-        elif time == "auto" and _is_time(sheet, index, is_leading=not genes, decimal=decimal):
-            times.append(index)
-        elif run == "auto" and _is_run(sheet, index, decimal):
-            runs += [index] if _repeats(sheet.column(index)) else []
-        elif index == 0 and is_text(sheet.column(0)):
-            counter = index
-        else:
-            genes.append(index)
-    if counter is not None and run == "auto" and is_text(cells := sheet.column(counter)) and _repeats(cells):
-        if not all(map(_is_time_label, cells)):
-            runs.append(counter)
-            counter = None
-    if time is None:
-        counter = None
-    elif sheet.transposed and not times and counter is not None and all(map(_is_time_label, sheet.column(0))):
-        times, counter = [counter], None
-    if time == "auto" and not times and genes:
-        _refuse_unnamed_time(sheet, genes, decimal)
+    """Sort the columns. ``time`` and ``run`` are each a column's name, ``"auto"``, or ``None`` for none."""
+    found = {"time": _named(sheet, time, "time"), "run": _named(sheet, run, "run"), "counter": [], "gene": []}
+    given = {*found["time"], *found["run"]}
+    for index in range(len(sheet.header)):
+        if index not in given:
+            column = _Column(sheet, index, decimal, is_leading=not found["gene"])
+            found.setdefault(column.role(time == "auto", run == "auto"), []).append(index)
+    if time == "auto" and not found["time"]:
+        if sheet.transposed and found["counter"] == [0]:
+            found["time"], found["counter"] = [0], []
+        _refuse_unnamed_time(sheet, found["gene"] if not found["time"] else [], decimal)
     # Of two, such as "day" and "time", the one that tells more rows apart orders them.
-    return Roles(
-        max(times, key=lambda index: len(set(sheet.column(index))), default=None), counter, runs, genes
-    )
+    times = max(found["time"], key=lambda index: len(set(sheet.column(index))), default=None)
+    counter = found["counter"][-1] if found["counter"] and time is not None else None
+    return Roles(times, counter, found["run"], found["gene"])
 
 
 def _named(sheet: Sheet, name: str | None, role: str) -> list[int]:
@@ -132,70 +49,83 @@ def _named(sheet: Sheet, name: str | None, role: str) -> list[int]:
     return [sheet.header.index(name)]
 
 
-def _repeats(cells: list[str]) -> bool:
-    return len(set(cells)) < len(cells)
+class _Column:
+    """A column's name, and its cells where the name leaves doubt."""
 
+    def __init__(self, sheet: Sheet, index: int, decimal: str, is_leading: bool = True) -> None:
+        self._sheet, self._index, self._decimal, self._is_leading = sheet, index, decimal, is_leading
+        self._name = sheet.cells[0, index]
 
-def _numbers(sheet: Sheet, index: int, decimal: str) -> np.ndarray:
-    return np.array(list(map(number_reader(decimal), sheet.column(index))))
+    @property
+    def cells(self) -> list[str]:
+        return self._sheet.column(self._index)
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return np.array(list(map(number_reader(self._decimal), self.cells)))
+
+    def role(self, seek_time: bool, seek_run: bool) -> str:
+        name, is_first = self._name, self._index == 0
+        if is_first and (self._sheet.transposed or not name):
+            return self._role_of_labels(seek_run)
+        if seek_time and (names.is_time(name) or (names.may_be_time(name) and self._looks_like_time())):
+            return "time"
+        if names.is_note(name):
+            return "note"
+        if is_first and is_text(self.cells) and not (seek_run and names.is_run(name) and self._repeats()):
+            return self._role_of_labels(seek_run)
+        if seek_run and self._names_runs():
+            return "run" if self._repeats() else "note"
+        if self._is_leading and names.is_row_number(name) and self._counts_rows():
+            return "counter"
+        return "gene"
+
+    def _role_of_labels(self, seek_run: bool) -> str:
+        if all(map(names.is_time_label, self.cells)):
+            return "counter"
+        return "run" if seek_run and self._repeats() and is_text(self.cells) else "note"
+
+    def _repeats(self) -> bool:
+        return len(set(self.cells)) < len(self.cells)
+
+    def _names_runs(self) -> bool:
+        if names.is_run(self._name):
+            return is_text(self.cells) or _are_whole(self.numbers)
+        return names.is_run_if_text(self._name) and is_text(self.cells)
+
+    def _counts_rows(self) -> bool:
+        """Tell row numbers from a gene with a name such as NO."""
+        values = self.numbers
+        return _are_whole(values) and all(values[1:3] == values[0] + np.arange(1, len(values[:3])))
+
+    def _looks_like_time(self) -> bool:
+        if is_text(self.cells):
+            return self._is_leading
+        values, is_unlike_a_gene = self.numbers, len(self._name) > 1 or self._name == "t"
+        if np.isin(values[~np.isnan(values)], [0, 1]).all():
+            return self._is_leading and is_unlike_a_gene
+        mostly_rises = np.sum(values[1:] > values[:-1]) > _MOSTLY * (len(values) - 1)
+        signs = [self._is_leading, is_unlike_a_gene, mostly_rises, _are_whole(values), values[0] == 0]
+        return sum(map(bool, signs)) >= _ENOUGH_SIGNS
 
 
 def _are_whole(values: np.ndarray) -> bool:
     return bool(np.all(np.isnan(values) | (values == np.round(values))))
 
 
-def _counts_rows(values: np.ndarray) -> bool:
-    """Tell row numbers from a gene with a name such as NO."""
-    return (
-        _are_whole(values)
-        and (values.max() > 1 or values.tolist() == [0, 1])
-        and all(values[1:2] > values[0])
-    )
-
-
-def _is_time(sheet: Sheet, index: int, is_leading: bool, decimal: str) -> bool:
-    name = sheet.cells[0, index]
-    if _TIME.fullmatch(name):
-        return True
-    if not _MAYBE_TIME.fullmatch(name):
-        return False
-    values = _numbers(sheet, index, decimal)
-    if is_text(sheet.column(index)):
-        return is_leading
-    is_unlike_a_gene = len(name) > 1 or name == "t"
-    if np.isin(values[~np.isnan(values)], [0, 1]).all():
-        return is_leading and is_unlike_a_gene
-    mostly_rises = np.sum(values[1:] > values[:-1]) > _MOSTLY * (len(values) - 1)
-    signs = [is_leading, is_unlike_a_gene, mostly_rises, _are_whole(values), values[0] == 0]
-    return sum(map(bool, signs)) >= _ENOUGH_SIGNS
-
-
-def _is_run(sheet: Sheet, index: int, decimal: str) -> bool:
-    name = sheet.cells[0, index]
-    if _RUN.fullmatch(name):
-        return is_text(sheet.column(index)) or _are_whole(_numbers(sheet, index, decimal))
-    return bool(_RUN_IF_TEXT.fullmatch(name)) and is_text(sheet.column(index))
-
-
 def _refuse_unnamed_time(sheet: Sheet, genes: list[int], decimal: str) -> None:
     """Stop at a first column that counts up, under a name that we do not know, beside others that don't."""
-    if (
-        len(genes) < 2
-        or len(sheet.cells) <= _MIN_SUSPICIOUS_ROWS
-        or any(map(is_missing, sheet.column(genes[0])))
-    ):
+    if len(genes) < 2 or len(sheet.cells) <= _MIN_SUSPICIOUS_ROWS:
         return
-    first, second = (_numbers(sheet, index, decimal) for index in genes[:2])
+    first, second = (_Column(sheet, index, decimal).numbers for index in genes[:2])
     if not np.isfinite(first).all() or first.max() <= 1:
         return
     steps = np.diff(first)
-    steps = steps[(steps >= 0) | (first[1:] != first[0])]
-    stands_out = _are_whole(first) and (not _are_whole(second) or not (second > 1).any())
-    if (
-        (steps >= 0).all()
-        and 2 * len(steps) > len(first)
-        and (stands_out or (first[0] == 0 and np.ptp(steps) < 1e-9))
-    ):
+    steps = steps[(steps >= 0) | (first[1:] != first[0])]  # a return to the start is a new run
+    if (steps < 0).any() or 2 * len(steps) <= len(first) or not steps.any():
+        return
+    is_the_only_count = _are_whole(first) and not (_are_whole(second) and (second > 1).any())
+    if is_the_only_count or (first[0] == 0 and np.allclose(steps, steps[0])):
         raise sheet.error(
             0,
             genes[0],

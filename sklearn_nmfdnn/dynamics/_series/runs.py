@@ -1,5 +1,6 @@
 """Cut a sheet that has a row for each time point into runs."""
 
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -15,19 +16,19 @@ def to_runs(sheet: Sheet, roles: Roles, decimal: str) -> list[pd.DataFrame]:
     """Return a frame for each run, indexed by time if the sheet has one, and named in ``attrs`` if it is."""
     names, levels = _gene_names(sheet, roles.genes), _levels(sheet, roles.genes, decimal)
     times = None if roles.time is None else _times(sheet, roles.time, decimal)
-    restarts = None if times is not None else _restarts(sheet, roles.counter, decimal)
+    restarts = None if times is not None or roles.runs else _restarts(sheet, roles.counter, decimal)
     frames = []
-    for name, rows in _rows_by_run(sheet, roles.runs).items():
+    for name, rows in _rows_by_run(sheet, roles).items():
         breaks = sheet.follows_break[1:][rows[1:]]
         if times is not None and roles.time is not None:
             # An empty row is only spacing, unless the time starts again after it.
             goes_back = np.diff(times[rows]) <= 0
             if len(wrong := np.flatnonzero(goes_back & ~breaks)):
-                raise _out_of_order(sheet, roles.time, *rows[wrong[0] : wrong[0] + 2], times)
+                raise _out_of_order(sheet, roles.time, rows[wrong[0]], rows[wrong[0] + 1], times)
             breaks = goes_back
         elif roles.runs or breaks.all():
             breaks = np.zeros_like(breaks)
-        if restarts is not None and not roles.runs:
+        if restarts is not None:
             breaks = breaks | restarts
         for start, stop in pairwise([0, *(np.flatnonzero(breaks) + 1), len(rows)]):
             part = rows[start:stop]
@@ -86,16 +87,21 @@ def _restarts(sheet: Sheet, counter: int | None, decimal: str) -> np.ndarray | N
     return restarts
 
 
-def _rows_by_run(sheet: Sheet, columns: list[int]) -> dict[str, np.ndarray]:
+def _rows_by_run(sheet: Sheet, roles: Roles) -> dict[str, np.ndarray]:
     """Group the rows by their run columns. An empty cell continues the one above, as merged cells do."""
-    if not columns:
+    if not roles.runs:
         return {"": np.arange(len(sheet.cells) - 1)}
-    groups: dict[tuple[str, ...], list[int]] = {}
-    key = ("",) * len(columns)
-    for row, cells in enumerate(sheet.cells[1:, columns].tolist()):
-        key = tuple(cell or above for cell, above in zip(cells, key, strict=True))
-        groups.setdefault(key, []).append(row)
-    return {"/".join(key): np.array(rows) for key, rows in groups.items()}
+    groups: dict[str, tuple[str, list[int]]] = {}
+    labels = [""] * len(roles.runs)
+    for row, cells in enumerate(sheet.cells[1:, roles.runs].tolist()):
+        labels = [cell or above for cell, above in zip(cells, labels, strict=True)]
+        name = "/".join(labels)
+        _, rows = groups.setdefault(unicodedata.normalize("NFKC", name).casefold(), (name, []))
+        if rows and rows[-1] != row - 1 and roles.time is None and roles.counter is None:
+            problem = "returns to an earlier run. Keep each run's rows together, or add a 'time' column."
+            raise sheet.error(row + 1, roles.runs[-1], problem)
+        rows.append(row)
+    return {name: np.array(rows) for name, rows in groups.values()}
 
 
 def _out_of_order(sheet: Sheet, column: int, before: int, row: int, times: np.ndarray) -> ValueError:

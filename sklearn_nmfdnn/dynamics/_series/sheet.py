@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .cells import is_missing, is_number
+from .names import is_summary, is_time_label
 
 # In order of preference, where two split the file equally well.
 _SEPARATORS = "\t;,| "
@@ -56,6 +57,15 @@ class Sheet:
         follows_break = np.r_[False, np.diff(self.columns[0]) > 1]
         return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, transposed=True)
 
+    def without_margins(self) -> "Sheet":
+        """Drop the rows of units or descriptions under the header."""
+        first = 1
+        while first < len(self.cells) - 1 and _is_wordy(self.cells[first].tolist()):
+            first += 1
+        if first == len(self.cells):
+            raise ValueError(f"line {self.lines[0, 0]}: found names, but no levels beside them.")
+        return self if first == 1 else self.select(np.arange(first, len(self.cells)))
+
     def error(self, row: int, column: int, problem: str) -> ValueError:
         """Return an error that names a cell, its place and its problem. The header is row 0."""
         place = f"column {self.columns[row, column]}"
@@ -64,6 +74,11 @@ class Sheet:
         return ValueError(
             f"line {self.lines[row, column]}: {self.cells[row, column][:60]!r} in {place} {problem}"
         )
+
+
+def _is_wordy(cells: list[str]) -> bool:
+    words = [cell for cell in cells if not is_missing(cell)]
+    return len(words) > 1 and not any(map(is_number, words)) and not is_time_label(cells[0])
 
 
 def read_sheet(text: str) -> tuple[Sheet, str]:
@@ -82,9 +97,9 @@ def read_sheet(text: str) -> tuple[Sheet, str]:
     if not rows:
         raise ValueError(f"line {header.number}: no row of numbers follows this header.")
     # R writes no header cell above the row names.
-    if all(len(row.cells) == len(header.cells) + 1 for row in rows) and any(row.cells[-1] for row in rows):
-        if len({row.cells[0] for row in rows}) == len(rows):
-            header.cells.insert(0, "")
+    are_longer = all(len(row.cells) == len(header.cells) + 1 for row in rows)
+    if are_longer and any(row.cells[-1] for row in rows) and len({row.cells[0] for row in rows}) == len(rows):
+        header.cells.insert(0, "")
     return _to_sheet([header, *rows], [False, *follows_break]), separator
 
 
@@ -137,13 +152,14 @@ def _find_header(lines: list[Line], numeric: list[Line]) -> int:
 
 
 def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
-    """Drop blank lines, comments, captions and repeats of the header, and mark the rows that follow them."""
+    """Drop comments and totals. Drop blank lines, captions and repeats of the header too, and mark them."""
     rows, follows_break, broken = [], [], False
     is_wide = _n_filled(header) > 1
     for line in body:
         filled = _n_filled(line)
         first = next(filter(None, line.cells), "")
-        if first.startswith("#") and not is_missing(first) and not any(map(is_number, line.cells[1:])):
+        is_comment = first[:1] == "#" and not is_missing(first) and not any(map(is_number, line.cells[1:]))
+        if is_comment or is_summary(first):
             continue
         is_caption = (
             is_wide and filled == 1 and line.cells[0] and not is_number(first) and not is_missing(first)
@@ -158,7 +174,7 @@ def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
 
 
 def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
-    """Pad short rows and drop empty columns."""
+    """Pad short rows, and drop empty columns and totals."""
     width = len(lines[0].cells)
     for line in lines:
         if len(line.cells) > width and (reach := _reach(line)) > width:
@@ -169,6 +185,6 @@ def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
     cells = np.full((len(lines), width), "", object)
     for row, line in zip(cells, lines, strict=True):
         row[: len(line.cells)] = line.cells[:width]
-    used = np.flatnonzero([any(column) for column in cells.T])
+    used = np.flatnonzero([any(column) and not is_summary(column[0]) for column in cells.T])
     numbers, columns = np.broadcast_arrays(np.c_[[line.number for line in lines]], used + 1)
     return Sheet(cells if len(used) == width else cells[:, used], numbers, columns, np.array(follows_break))

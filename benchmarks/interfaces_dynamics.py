@@ -1,0 +1,139 @@
+"""Time what a user of the dynamics tools calls, beside its nearest peer, at three sizes.
+
+    python benchmarks/interfaces_dynamics.py [DATA]
+
+The inputs are generated, so DATA is not read. The peers need biodivine-aeon, and R with BoolNet.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from biodivine_aeon import BooleanNetwork
+from rules import best_fit, observe
+
+from sklearn_nmfdnn import WeightPredictedMLP
+from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, random_program, read_series
+
+COMMAND = [sys.executable, "-c", "import sys; from sklearn_nmfdnn._cli import main; sys.exit(main())"]
+# Calls are repeated for this many seconds, and the fastest counts.
+BUDGET = 0.3
+R_TIMER = """
+suppressMessages(library(BoolNet))
+{setup}
+calls <- 0
+start <- Sys.time()
+while ((seconds <- as.numeric(Sys.time() - start, units = "secs")) < {budget} || calls == 0) {{
+  {call}
+  calls <- calls + 1
+}}
+cat(seconds / calls)
+"""
+
+
+def seconds(call: Callable[..., object], *arguments: object, **options: object) -> float:
+    taken: list[float] = []
+    while sum(taken) < BUDGET:
+        start = time.perf_counter()
+        call(*arguments, **options)
+        taken.append(time.perf_counter() - start)
+    return min(taken)
+
+
+def seconds_in_r(call: str, setup: str = "") -> float:
+    script = R_TIMER.format(setup=setup, call=call, budget=BUDGET)
+    return float(subprocess.check_output(["Rscript", "-e", script]))
+
+
+def seconds_of_process(*command: object) -> float:
+    return seconds(subprocess.run, command, check=True, capture_output=True)
+
+
+def show(interface: str, size: str, ours: float, peer: str, theirs: float) -> None:
+    print(
+        f"{interface:<16}{size:<24}{1000 * ours:>10.2f} ms   {peer:<28}{1000 * theirs:>10.2f} ms"
+        f"{theirs / ours:>9.2f} times as fast",
+        flush=True,
+    )
+
+
+def write_levels(file: Path, n_genes: int, n_times: int) -> None:
+    program = random_program(n_genes, kind="gene", random_state=1)
+    bits = observe(program, 1, n_times - 1, 0.05, 0)[0]
+    levels = bits + np.random.default_rng(0).normal(0, 0.1, bits.shape)
+    pd.DataFrame(levels, columns=program.variables).round(5).to_csv(file, index_label="time")
+
+
+def reading(folder: Path) -> None:
+    file = folder / "levels.csv"
+    for n_genes, n_times in [(5, 15), (100, 200), (1000, 200)]:
+        write_levels(file, n_genes, n_times)
+        peer = seconds(pd.read_csv, file, index_col=0)
+        show(
+            "read_series", f"{n_genes} genes x {n_times}", seconds(read_series, file), "pandas.read_csv", peer
+        )
+
+
+def networks(folder: Path) -> None:
+    file = folder / "network.bnet"
+    for n in (5, 100, 1000):
+        program, size = random_program(n, kind="gene", random_state=1), f"{n} variables"
+        file.write_text(program.to_bnet())
+        load, ours = f'loadNetwork("{file}")', seconds(LogicProgram.from_bnet, file)
+        show("from_bnet", size, ours, "BoolNet loadNetwork", seconds_in_r(load))
+        show("from_bnet", size, ours, "biodivine-aeon", seconds(BooleanNetwork.from_file, str(file)))
+        for n_runs, n_steps in [(1, 1000), (100, 20)]:
+            starts = np.random.default_rng(0).integers(2, size=(n_runs, 1, n))
+            peer = seconds_in_r(f"generateTimeSeries(net, {n_runs}, {n_steps + 1})", f"net <- {load}")
+            ours = seconds(program.simulate, starts, n_steps)
+            show("simulate", f"{size}, {n_runs} x {n_steps}", ours, "BoolNet generateTimeSeries", peer)
+
+
+def extraction(_: Path) -> None:
+    """Best-fit's time grows with the fifth power of the variables, so at 300 it gets only maxK=3."""
+    for n, max_k in [(5, 4), (30, 4), (300, 3)]:
+        runs = observe(random_program(n, kind="gene", random_state=1), 10, 5, 0.05, 0)
+        X, y = make_transitions(runs)
+        model, ((peer, _),) = WeightPredictedMLP().fit(X, y), best_fit([runs], max_k)
+        for name, data in {"with data": (X, y), "alone": ()}.items():
+            ours = seconds(model.extract_program, *data)
+            show(
+                "extract_program", f"{n} variables, {name}", ours, f"best-fit, maxK={max_k}", max(peer, 1e-3)
+            )
+
+
+def command(folder: Path) -> None:
+    peer = seconds_of_process("Rscript", "-e", "library(BoolNet)")
+    show(
+        "nmfdnn --help", "", seconds_of_process(*COMMAND, "learn", "--help"), "starting R with BoolNet", peer
+    )
+    file = folder / "levels.csv"
+    for n_genes, n_times, max_k in [(5, 15, 4), (30, 50, 4), (300, 50, 3)]:
+        write_levels(file, n_genes, n_times)
+        script = (
+            f'library(BoolNet); bits <- binarizeTimeSeries(t(read.csv("{file}", row.names = 1))); '
+            f'reconstructNetwork(bits$binarizedMeasurements, "bestfit", maxK = {max_k}) -> net'
+        )
+        ours = seconds_of_process(*COMMAND, "learn", file, "--folds", "0")
+        peer = seconds_of_process("Rscript", "-e", script)
+        show("nmfdnn learn", f"{n_genes} genes x {n_times}", ours, f"an R script, maxK={max_k}", peer)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", nargs="?", help="not read")
+    parts = {part.__name__: part for part in (reading, networks, extraction, command)}
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    with tempfile.TemporaryDirectory() as folder:
+        for name in parser.parse_args().parts:
+            parts[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

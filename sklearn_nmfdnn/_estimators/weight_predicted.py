@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._extraction import FittedNetwork, extract_program, rank_regulators
@@ -19,7 +19,16 @@ from .._storage import Versioned, public
 from ..dynamics import LogicProgram
 from ..meta import MetaModel
 from .atomic import draft_of
-from .weight_predicted_targets import as_labels, as_states, code_labels, column_names, holds_states
+from .weight_predicted_checks import (
+    as_labels,
+    as_mask,
+    as_states,
+    as_weight,
+    code_labels,
+    column_names,
+    holds_states,
+    match_names,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -51,7 +60,7 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray
-        The labels; for a 2-D y, the numbers of its columns, as in ``MLPClassifier``.
+        The labels; for a 2-D y, the numbers of its columns, as in ``MLPClassifier``, or ``[1]`` for one.
     n_outputs_ : int
         Output units: one for each variable or class, and one for two classes.
     n_iter_ : int
@@ -120,7 +129,7 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
         inputs = self._check_inputs(X, reset=True)
         targets = self._learn_targets(y)
         check_consistent_length(inputs, targets)
-        weight = _check_weight(sample_weight, len(inputs))
+        weight = as_weight(sample_weight, len(inputs))
         self._observed = ~np.isnan(targets[weight > 0]).all(axis=0)
         if not self._observed.any():
             raise ValueError("y has no observed value: every entry is NaN or has zero weight.")
@@ -171,7 +180,7 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
             return super().score(X, y, sample_weight)
         predicted, states = self.predict(X), self._check_targets(y)
         check_consistent_length(predicted, states)
-        weight = ~np.isnan(states) * _check_weight(sample_weight, len(states))[:, None]
+        weight = ~np.isnan(states) * as_weight(sample_weight, len(states))[:, None]
         if not weight.any():
             raise ValueError("y has no observed value to score.")
         return float(np.average(predicted == states, weights=weight))
@@ -261,7 +270,8 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
         if holds_states(y):
             targets, given = as_states(y), np.asarray(y).dtype
             self._state_type: str | None = given.name if given.kind in "biuf" else "int64"
-            self.classes_ = np.arange(targets.shape[1])
+            # A lone 0 would tell scorers that the one column of probabilities is that of the label 0.
+            self.classes_ = np.arange(targets.shape[1]) if targets.shape[1] > 1 else np.array([1])
         else:
             labels = as_labels(y)
             self._state_type, self.classes_ = None, np.unique(labels)
@@ -275,29 +285,16 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
         states = as_states(y)
         if states.shape[1] != self.n_outputs_:
             raise ValueError(f"y has {states.shape[1]} columns, but fit saw {self.n_outputs_}.")
-        return states[:, _match(column_names(y), getattr(self, "target_names_in_", None), "y's columns")]
+        return states[:, match_names(column_names(y), getattr(self, "target_names_in_", None), "y's columns")]
 
     def _check_allowed(self) -> np.ndarray | None:
         if self.allowed_inputs is None:
             return None
-        mask, shape = np.atleast_2d(np.asarray(self.allowed_inputs)), (self.n_outputs_, self.n_features_in_)
-        if mask.shape != shape and (self._state_type is not None or mask.shape != (1, shape[1])):
-            raise ValueError(
-                f"allowed_inputs has shape {mask.shape}, but needs {shape}: "
-                "a row for each variable and a column for each column of X."
-            )
-        if (wrong := ~np.isin(mask, (0, 1))).any():
-            raise ValueError(
-                f"allowed_inputs holds {mask[wrong].tolist()[0]!r}, but takes only True and False."
-            )
-        if isinstance(self.allowed_inputs, pd.DataFrame):
-            named = partial(getattr, self)
-            columns = column_names(self.allowed_inputs), named("feature_names_in_", None)
-            mask = mask[:, _match(*columns, "The columns of allowed_inputs")]
-            if self._state_type is not None:
-                rows = column_names(self.allowed_inputs.T), named("target_names_in_", None)
-                mask = mask[_match(*rows, "The rows of allowed_inputs")]
-        return np.broadcast_to(mask, shape).astype(bool)
+        columns, targets = getattr(self, "feature_names_in_", None), getattr(self, "target_names_in_", None)
+        shape = (self.n_outputs_, self.n_features_in_)
+        if self._state_type is None and len(np.atleast_2d(self.allowed_inputs)) == 1:
+            return as_mask(self.allowed_inputs, (1, shape[1]), None, columns).repeat(shape[0], axis=0)
+        return as_mask(self.allowed_inputs, shape, None if self._state_type is None else targets, columns)
 
 
 def _load(meta_model: Any) -> MetaModel | None:
@@ -306,26 +303,3 @@ def _load(meta_model: Any) -> MetaModel | None:
     if not isinstance(meta_model, str | os.PathLike):
         raise ValueError(f"meta_model must be 'default', a path, a MetaModel or None, not {meta_model!r}.")
     return MetaModel.default() if meta_model == "default" else MetaModel.load(meta_model)
-
-
-def _match(given: np.ndarray | None, wanted: np.ndarray | None, what: str) -> np.ndarray | slice:
-    """Return the index that puts named things in the order of fit; unnamed ones stay as they are."""
-    if given is None or wanted is None or np.array_equal(given, wanted):
-        return slice(None)
-    places = {name: place for place, name in enumerate(given)}
-    if missing := [name for name in wanted if name not in places]:
-        raise ValueError(f"{what} do not include {missing[0]!r}.")
-    return np.array([places[name] for name in wanted])
-
-
-def _check_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
-    if weight.min() < 0:
-        raise ValueError(f"sample_weight holds {weight.min():g}, but weights cannot be negative.")
-    if not weight.any():
-        raise ValueError("Every sample_weight is zero: at least one row needs a non-zero weight.")
-    return weight

@@ -5,6 +5,7 @@ out, the weights are pulled back towards the predicted ones, and a target takes 
 if they are clearly better on the held-out rows. Spare units and inputs let it learn rules outside the prior.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
     # The seed is fixed, as the rows and columns come in an order that depends on their contents alone.
     rng, n_rows = np.random.default_rng(0), len(batch.z)
     start, is_open = _add_spares(predicted, batch, batch.weight * residual, rng)
-    rows, held_out, kept = _hold_out(batch.weight)
+    rows, held_out, kept = _hold_out(batch)
     z, y = batch.z[rows], batch.y[:, rows]
     before = residual[:, rows].square()
     best = Layers(*(part.clone() for part in start))
@@ -80,9 +81,9 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
         goes_on = (idle[active] < patience) & (score > _GOOD_ENOUGH)
         active, adam = active[goes_on], adam.subset(goes_on)
 
-    gain = _mean(before - best_errors, held_out)
-    variance = _mean((before - best_errors - gain[:, None]).square(), held_out) / held_out.sum(1).clamp(min=1)
-    accepted = gain > _SIGNIFICANCE * variance.sqrt()
+    gains = before - best_errors
+    # The 1 keeps a few small gains, which happen to agree, from passing for certainty.
+    accepted = (gains * held_out).sum(1) > _SIGNIFICANCE * (1 + (gains.square() * held_out).sum(1)).sqrt()
     if not accepted.any():
         return Tuned(predicted, epochs)
     for tuned, original in zip(best, start, strict=True):
@@ -133,17 +134,20 @@ def _add_spares(
     return Layers(inputs, first, first_bias, second, layers.second_bias), is_open
 
 
-def _hold_out(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the rows with held-out weight, that weight, and the weight of all rows that is left to train on.
-
-    A row that was seen many times is on both sides, as its repeats would be.
-    """
-    turn = torch.arange(weight.shape[1], device=weight.device) % _HOLD_OUT_EVERY
-    held_out = torch.where(
-        weight > 1, ((weight + turn) / _HOLD_OUT_EVERY).floor(), weight * (turn == _HOLD_OUT_EVERY - 1)
-    )
-    rows = held_out.any(0).nonzero()[:_MAX_HELD_OUT, 0]
-    return rows, held_out[:, rows], weight.index_add(1, rows, held_out[:, rows], alpha=-1)
+def _hold_out(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the held-out rows, how many examples each counts as, and the weight left to train on."""
+    n_rows, n_columns = batch.z.shape
+    turn = torch.arange(1, n_rows + 1, device=batch.z.device) % _HOLD_OUT_EVERY
+    if not batch.continuous.any() and n_columns <= math.log2(2 * n_rows):
+        # Most possible rows have been seen, so new ones will be repeats: hold out a share of the repeats.
+        taken = torch.minimum(((batch.weight + turn) / _HOLD_OUT_EVERY).floor(), batch.weight)
+        counts = taken
+    else:
+        # A large weight is no further proof that a gain carries over to other rows.
+        taken = batch.weight * (turn == 0)
+        counts = taken * (taken > 0).sum(1, keepdim=True) / taken.sum(1, keepdim=True).clamp(min=1)
+    rows = taken.any(0).nonzero()[:_MAX_HELD_OUT, 0]
+    return rows, counts[:, rows], batch.weight.index_add(1, rows, taken[:, rows], alpha=-1)
 
 
 def _mean(values: Tensor, weight: Tensor) -> Tensor:

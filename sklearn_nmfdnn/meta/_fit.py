@@ -13,6 +13,9 @@ from ._fine_tune import fine_tune
 from ._model import MetaModel
 from ._predictor import batches, predict_weights
 
+# Pairing targets with columns takes about 16 bytes a pair: this is 3 GB, or 4,400 variables at delay 10.
+_MAX_PAIRS = 200_000_000
+
 
 class Fitted(NamedTuple):
     network: Blocks
@@ -30,6 +33,11 @@ def fit_network(
     device: str,
 ) -> Fitted:
     """Fit a network to a 2-D y of 0, 1 and NaN. With no meta-model, start from random weights."""
+    if X.shape[1] * y.shape[1] > _MAX_PAIRS:
+        raise ValueError(
+            f"{y.shape[1]:,} targets times {X.shape[1]:,} columns is past the limit of {_MAX_PAIRS:,}. "
+            "Fit the targets in several parts, or shorten the delay."
+        )
     check_device(device)
     with torch.no_grad():
         if model is not None and model.config["kind"] == "default":

@@ -54,8 +54,11 @@ def train(
         adam = _resume(progress, config, device)
     else:
         adam = Adam(to_tensors(start.arrays if start else _first_arrays(config, seed), device))
-    kinds = {"default": DefaultObjective, "paper": PaperObjective}
-    objective: Objective = kinds[config["kind"]](config, programs, device, verbose)
+    objective: Objective
+    if config["kind"] == "paper":
+        objective = PaperObjective(config, programs, device, verbose)
+    else:
+        objective = DefaultObjective(config, programs, device)
 
     steps = tqdm(range(adam.steps, n_steps), "Training", n_steps, initial=adam.steps, disable=not verbose)
     losses: list[float] = []

@@ -33,7 +33,6 @@ class DefaultObjective:
     config: dict[str, Any]
     programs: Programs | None
     device: str
-    verbose: bool
 
     def rate(self, progress: float) -> float:
         return _PEAK_RATE * min(progress / _RISE, 1, (1 - progress) / _FALL)

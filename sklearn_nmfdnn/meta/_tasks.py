@@ -56,7 +56,7 @@ def draw_task(rng: np.random.Generator, programs: Programs | None = None) -> Tas
     X, chance = X.astype(np.float32), y * 1.0
     if rng.random() < _LAWLESS:
         lawless = rng.random(chance.shape[1]) < 1.3 * rng.random()
-        chance[:, lawless] = rng.beta(1.5, 1.5, lawless.sum())
+        chance[:, lawless] = rng.beta(1.5, 1.5, np.count_nonzero(lawless))
     if rng.random() < _NOISY:
         noise = np.exp(rng.uniform(np.log(0.015), np.log(0.2)))
         chance += noise * (1 - 2 * chance)
@@ -97,8 +97,10 @@ def _observe(rng: np.random.Generator, program: LogicProgram, n: int) -> Transit
     # In a slow series a variable follows its rule only now and then, and else keeps its value.
     pace = rng.uniform(0.08, 0.6) if steps > 1 and rng.random() < _SLOW else 1.0
     # Experiments often start near one resting state, so that some variables are hardly ever seen to move.
-    skewed = rng.random() < (_SKEWED if pace == 1 else 0.5)
-    ones = rng.beta(*[rng.uniform(0.1, 0.8)] * 2, len(program.variables)) if skewed else 0.5
+    ones: ArrayLike = 0.5
+    if rng.random() < (_SKEWED if pace == 1 else 0.5):
+        evenness = rng.uniform(0.1, 0.8)
+        ones = rng.beta(evenness, evenness, len(program.variables))
     return _split(*draw_runs(rng, program, _count_runs(n, steps), steps, pace, ones), n)
 
 

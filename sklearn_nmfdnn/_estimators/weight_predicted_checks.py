@@ -1,4 +1,4 @@
-"""The two forms of y that WeightPredictedMLP takes, both coded as columns of 0, 1 and NaN."""
+"""What WeightPredictedMLP takes beside X: next states or labels, sample weights, and a mask of inputs."""
 
 from typing import Any
 
@@ -52,3 +52,44 @@ def code_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     if (unknown := ~np.isin(labels, classes)).any():
         raise ValueError(f"y holds the label {labels[unknown].tolist()[0]!r}, which fit did not see.")
     return (labels[:, None] == (classes[1:] if len(classes) == 2 else classes)).astype(np.float64)
+
+
+def as_mask(
+    allowed: Any, shape: tuple[int, int], targets: np.ndarray | None, columns: np.ndarray | None
+) -> np.ndarray:
+    """Return ``allowed_inputs`` as a Boolean array; a DataFrame is matched to the names that fit saw."""
+    mask = np.atleast_2d(np.asarray(allowed))
+    if mask.shape != shape:
+        raise ValueError(
+            f"allowed_inputs has shape {mask.shape}, but needs {shape}: "
+            "a row for each variable and a column for each column of X."
+        )
+    if (wrong := ~np.isin(mask, (0, 1))).any():
+        raise ValueError(f"allowed_inputs holds {mask[wrong].tolist()[0]!r}, but takes only True and False.")
+    if isinstance(allowed, pd.DataFrame):
+        mask = mask[match_names(column_names(allowed.T), targets, "The rows of allowed_inputs")]
+        mask = mask[:, match_names(column_names(allowed), columns, "The columns of allowed_inputs")]
+    return mask.astype(bool)
+
+
+def match_names(given: np.ndarray | None, wanted: np.ndarray | None, what: str) -> np.ndarray | slice:
+    """Return the index that puts named things in the order of fit; unnamed ones stay as they are."""
+    if given is None or wanted is None or np.array_equal(given, wanted):
+        return slice(None)
+    places = {name: place for place, name in enumerate(given)}
+    if missing := [name for name in wanted if name not in places]:
+        raise ValueError(f"{what} do not include {missing[0]!r}.")
+    return np.array([places[name] for name in wanted])
+
+
+def as_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
+    if weight.min() < 0:
+        raise ValueError(f"sample_weight holds {weight.min():g}, but weights cannot be negative.")
+    if not weight.any():
+        raise ValueError("Every sample_weight is zero: at least one row needs a non-zero weight.")
+    return weight

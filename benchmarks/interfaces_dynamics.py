@@ -88,11 +88,20 @@ def networks(folder: Path) -> None:
         load, ours = f'loadNetwork("{file}")', seconds(LogicProgram.from_bnet, file)
         show("from_bnet", size, ours, "BoolNet loadNetwork", seconds_in_r(load))
         show("from_bnet", size, ours, "biodivine-aeon", seconds(BooleanNetwork.from_file, str(file)))
+        # BoolNet's compiled simulator, which stops a run early once it reaches an attractor.
+        simulate = "simulateSymbolicModel(net, 'chosen', starts, maxTransitions = {}, returnGraph = FALSE)"
         for n_runs, n_steps in [(1, 1000), (100, 20)]:
             starts = np.random.default_rng(0).integers(2, size=(n_runs, 1, n))
-            peer = seconds_in_r(f"generateTimeSeries(net, {n_runs}, {n_steps + 1})", f"net <- {load}")
-            ours = seconds(program.simulate, starts, n_steps)
-            show("simulate", f"{size}, {n_runs} x {n_steps}", ours, "BoolNet generateTimeSeries", peer)
+            np.savetxt(folder / "starts", starts[:, 0], fmt="%d")
+            setup = (
+                f'net <- loadNetwork("{file}", symbolic = TRUE); '
+                f'starts <- lapply(strsplit(readLines("{folder / "starts"}"), " "), as.integer)'
+            )
+            ours, peer = (
+                seconds(program.simulate, starts, n_steps),
+                seconds_in_r(simulate.format(n_steps), setup),
+            )
+            show("simulate", f"{size}, {n_runs} x {n_steps}", ours, "BoolNet, symbolic", peer)
 
 
 def extraction(_: Path) -> None:

@@ -63,11 +63,11 @@ def run(args: argparse.Namespace) -> None:
         "perturbed": knowledge.perturbations(args.knockout, args.overexpress, levels),
         "inputs": knowledge.names(args.input, genes),
     }
-    mask = knowledge.mask(args.allow, args.exclude, genes, args.delay)
     try:
         dynamics.make_transitions(levels, args.delay, **known)
     except ValueError as error:
         raise ValueError(f"{args.series[0]}: {error}") from None
+    mask = knowledge.mask(args.allow, args.exclude, genes, args.delay)
 
     from .. import WeightPredictedMLP
 

@@ -28,7 +28,7 @@ def of_data(runs: list[pd.DataFrame], n_transitions: int, binarizer: Binarizer) 
         cuts = ", ".join(
             f"{gene}>{level:.4g}" for gene, level in zip(genes, binarizer.thresholds_, strict=True)
         )
-        lines.append(f"On means ({binarizer.method}): {cuts}")
+        lines.append(f"Thresholds ({binarizer.method}): {cuts}")
     if binarizer.flat_.any():
         lines.append(f"Flat: {', '.join(np.array(genes)[binarizer.flat_])}")
     return "\n".join(

@@ -104,12 +104,17 @@ def to_rows(integers: Sequence[int], n_bits: int) -> np.ndarray:
 
 
 def to_expression(formula: Formula, atoms: Sequence[tuple[str, int]]) -> expressions.Expression:
-    """Put a formula in the users' names: short operands first, then in the order of the inputs."""
+    """Put a formula in the users' names: short operands first, and activators before inhibitors."""
     if type(formula) is int:
         if formula <= TRUE:
             return expressions.TRUE if formula else expressions.FALSE
         return expressions.literal(*atoms[formula // 2 - 1], positive=not formula & 1)
     kind, operands = formula
-    ordered = sorted(operands, key=lambda operand: (len(leaves(operand)), sorted(leaves(operand))))
+    ordered = sorted(operands, key=_reading_order)
     head = {OR: ("or",), AND: ("and",)}.get(kind, ("atleast", kind))
     return (*head, *(to_expression(operand, atoms) for operand in ordered))
+
+
+def _reading_order(formula: Formula) -> tuple[int, int, list[int]]:
+    literals = sorted(leaves(formula))
+    return len(literals), sum(literal & 1 for literal in literals), literals

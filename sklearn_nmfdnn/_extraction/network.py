@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ _N_INFLUENCE_PROBES = 256
 _MAX_VALUES = 2**16
 
 
-@cache
+@lru_cache(maxsize=16)
 def _random_bits(n_rows: int, n_columns: int) -> np.ndarray:
     return np.random.default_rng(0).integers(2, size=(n_columns, n_rows), dtype=np.uint8).T
 

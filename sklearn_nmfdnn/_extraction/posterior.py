@@ -30,7 +30,7 @@ class Posterior(NamedTuple):
 
 def weigh(targets: list[Rivals], n_rows: int, n_columns: int) -> list[Posterior]:
     """Return each target's posterior: first on its own, then in the light of the others'."""
-    misread = [noise.Misreading(rivals.outcomes).log_likelihoods() for rivals in targets]
+    misread = [noise.Misreading(rivals.tally.outcomes).log_likelihoods() for rivals in targets]
     alone = _posteriors(targets, [rivals.log_priors for rivals in targets], misread)
     return _posteriors(
         targets,
@@ -43,7 +43,7 @@ def _posteriors(
     targets: list[Rivals], priors: list[np.ndarray], misread: list[np.ndarray]
 ) -> list[Posterior]:
     joints = [
-        prior[:, None] + np.hstack([rivals.with_exceptions, likelihoods])
+        prior[:, None] + np.hstack([_with_exceptions(rivals), likelihoods])
         for rivals, prior, likelihoods in zip(targets, priors, misread, strict=True)
     ]
     by_noise = np.array([np.logaddexp.reduce(joint) for joint in joints])
@@ -56,6 +56,10 @@ def _posteriors(
         Posterior(np.exp(joint - total) @ share[: len(total)], *share[len(total) : -1])
         for joint, total, share in zip(joints, by_noise, shares, strict=True)
     ]
+
+
+def _with_exceptions(rivals: Rivals) -> np.ndarray:
+    return noise.with_exceptions(rivals.tally.errors, len(rivals.rows), rivals.tally.open_rows)
 
 
 def _priors_with_hubs(targets: list[Rivals], posteriors: list[Posterior], n_columns: int) -> list[np.ndarray]:
@@ -77,9 +81,9 @@ def _likelihoods_with_doubts(
     total, doubts = np.zeros((len(noise.MISREAD_RATES), n_columns, n_rows), np.float32), []
     cells = [np.s_[:, rivals.columns[:, None], rivals.rows] for rivals in targets]
     for rivals, posterior, where in zip(targets, posteriors, cells, strict=True):
-        doubts.append(noise.Misreading(rivals.outcomes).doubt(posterior.formulas, len(rivals.columns)))
+        doubts.append(noise.Misreading(rivals.tally.outcomes).doubt(posterior.formulas, len(rivals.columns)))
         total[where] += doubts[-1]
     return [
-        noise.Misreading(rivals.outcomes, total[where] - own).log_likelihoods()
+        noise.Misreading(rivals.tally.outcomes, total[where] - own).log_likelihoods()
         for rivals, own, where in zip(targets, doubts, cells, strict=True)
     ]

@@ -7,7 +7,7 @@ from .formulas import to_expression
 from .network import FittedNetwork, TargetFunction
 from .posterior import weigh
 from .reading import read_rule
-from .rivals import Rivals
+from .rivals import find_rivals
 from .verdict import judge
 
 
@@ -40,7 +40,9 @@ def _checked_rules(
     for target, function in functions.items():
         if not np.isnan(y[:, target]).all():
             allowed = np.ones(len(atoms), bool) if network.allowed is None else network.allowed[target]
-            rivals[target] = Rivals(function, X, y[:, target], allowed, column_of.get((targets[target], 1)))
+            rivals[target] = find_rivals(
+                function, X, y[:, target], allowed, column_of.get((targets[target], 1))
+            )
     posteriors = weigh(list(rivals.values()), *X.shape) if rivals else []
     return {
         target: Rule(targets[target], *judge(rivals[target], posterior, atoms))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dynamics import Evidence
 from ..dynamics._expression import Expression, to_text
-from .formulas import to_expression
+from .formulas import to_expression, to_rows
 from .minimise import simplify
 from .posterior import Posterior
 from .rivals import Rivals
@@ -38,14 +38,16 @@ def judge(
 
     regulators = rivals.reads[best]
     confidence = posterior.formulas @ rivals.reads[:, regulators].all(axis=1) if regulators.any() else 0.0
-    is_tested = rivals.changes_explained[best] >= max(_MIN_CHANGES, _MIN_SHARE_OF_CHANGES * rivals.n_changes)
-    n_settled = len(rivals.rows) - int(rivals.open_rows[best])
+    is_tested = rivals.tally.changes_explained[best] >= max(
+        _MIN_CHANGES, _MIN_SHARE_OF_CHANGES * rivals.tally.n_changes
+    )
+    n_settled = len(rivals.rows) - int(rivals.tally.open_rows[best])
     names = [atoms[column] for column in rivals.columns]
     rule, *alternatives = (
         to_expression(simplify(rivals.formulas[rival]), names) for rival in [best, *tied[:_MAX_ALTERNATIVES]]
     )
     return rule, Evidence(
-        support=n_settled - int(rivals.errors[best]),
+        support=n_settled - int(rivals.tally.errors[best]),
         n_transitions=n_settled,
         confidence=min(float(confidence), 1.0),
         decided=bool(confidence >= _DECIDED and is_tested and not tied and best not in rivals.stand_ins),
@@ -55,7 +57,8 @@ def judge(
 
 def _closest(rivals: Rivals, posterior: np.ndarray, merit: np.ndarray) -> int:
     """Return the formula with the fewest expected errors. Where no formula is likely, the network decides."""
-    predictions, votes = rivals.predictions(), (1 - _NETWORK_SHARE) * posterior
+    predictions = to_rows(rivals.on_probes, len(rivals.network_on_probes))
+    votes = (1 - _NETWORK_SHARE) * posterior
     consensus = votes @ predictions + (1 - votes.sum()) * rivals.network_on_probes
     expected_errors = predictions @ (1 - 2 * consensus) / len(consensus)
     loss = expected_errors - _ERRORS_PER_NAT * np.log(merit + np.finfo(float).tiny)
@@ -64,7 +67,7 @@ def _closest(rivals: Rivals, posterior: np.ndarray, merit: np.ndarray) -> int:
 
 def _ties(rivals: Rivals, merit: np.ndarray, best: int) -> list[int]:
     # Whatever the prior prefers, the data cannot rule out a rival that is as short and fits as well.
-    is_as_good = (rivals.misses <= rivals.misses[best]) & (rivals.sizes <= rivals.sizes[best])
+    is_as_good = (rivals.tally.misses <= rivals.tally.misses[best]) & (rivals.sizes <= rivals.sizes[best])
     is_tied = is_as_good | (merit > _TIED * merit[best])
     order = np.lexsort([-merit, ~is_as_good])
     return [int(rival) for rival in order[is_tied[order]] if rival != best and not rivals.is_redundant(rival)]

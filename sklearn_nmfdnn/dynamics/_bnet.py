@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, count
 from math import comb
 
-from ._expression import Expression, join, literal, rename, split, to_text
+from ._expression import Expression, join, literal, quote, rename, split, to_text
 from ._grammar import parse_expression
 from ._limits import MAX_VARIABLES
 from ._rule import Rule
@@ -75,10 +75,10 @@ def _read_rule(line: str) -> tuple[str, Expression]:
                 f"the rule has probability {last.strip()}. Probabilistic networks are not supported."
             )
         body = expression
-    match parse_expression(target) if target.strip() else None:
-        case ("var", name, 1):
-            return name, parse_expression(body)
-    raise ValueError(f"the target {target.strip()[:40]!r} is not a name.")
+    name = target.strip().strip('"')
+    if quote(name) != name:
+        raise ValueError(f"the target {name[:40]!r} is not a name.")
+    return name, parse_expression(body)
 
 
 def write_bnet(variables: Sequence[str], rules: Mapping[str, Rule], delay: int) -> str:

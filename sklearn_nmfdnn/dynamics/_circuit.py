@@ -36,6 +36,30 @@ class Circuit:
         sources, flips = self._outputs
         return values.take(sources, axis=0) ^ flips
 
+    def iterate(self, start: np.ndarray, held: list[int], values: np.ndarray) -> np.ndarray:
+        """Continue packed states, (times, variables, words), for a step a row of ``values``.
+
+        The variables ``held`` take the words in ``values`` in place of their outputs.
+        """
+        n_steps, delay = len(values), self._n_columns // len(self._place)
+        # Newest first, so that a history is a slice in the order of the columns.
+        states = np.concatenate([np.empty((n_steps, *start.shape[1:]), np.uint64), start[::-1]])
+        may_cycle = bool((values == values[:1]).all())
+        landmark, landmark_step = b"", 0
+        for step in range(n_steps):
+            row = n_steps - 1 - step
+            history = states[row + 1 : row + 1 + delay]
+            # Brent's cycle detection. Once on an attractor, the rest is a copy of its last period.
+            if (seen := history.tobytes()) == landmark and may_cycle:
+                states[: row + 1] = states[row + 1 + np.arange(-row - 1, 0) % (step - landmark_step)]
+                break
+            if step.bit_count() <= 1:
+                landmark, landmark_step = seen, step
+            states[row] = self.run(history.reshape(self._n_columns, start.shape[2]))
+            if held:
+                states[row, held] = values[step, :, None]
+        return states[::-1]
+
     def _wire(self, expression: Expression) -> int:
         match expression:
             case ("var", name, delay):

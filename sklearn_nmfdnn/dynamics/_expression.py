@@ -31,6 +31,8 @@ def literal(name: str, delay: int = 1, positive: bool = True) -> Expression:
 
 def negate(expression: Expression) -> Expression:
     """Return the negation, with no double ``not``."""
+    if len(expression) == 1:
+        return FALSE if expression == TRUE else TRUE
     return expression[1] if expression[0] == "not" else ("not", expression)
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ._expression import BARE_NAME, FALSE, TRUE, Expression, join, literal, negate, split
-from ._limits import MAX_DELAY, MAX_NESTING
+from ._limits import MAX_COUNTED, MAX_DELAY, MAX_NESTING
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -134,6 +134,10 @@ def _function(name: str, arguments: list[Expression], levels_left: int) -> Expre
     operands = list(dict.fromkeys(_tidy(argument, levels_left) for argument in arguments))
 
     def at_least(k: int) -> Expression:
+        if len(operands) > MAX_COUNTED:
+            raise ValueError(
+                f"{name}(...) counts {len(operands):,} arguments, and the limit is {MAX_COUNTED}."
+            )
         return TRUE if k <= 0 else FALSE if k > len(operands) else ("atleast", k, *operands)
 
     match function:

@@ -4,6 +4,8 @@ MAX_VARIABLES = 10_000
 MAX_DELAY = 1_000
 # Levels of alternating operators. Rules are walked by recursion, so this keeps clear of Python's stack.
 MAX_NESTING = 100
+# Arguments of maj, sumgt, sumlt and sumis, whose circuits grow with the square of this.
+MAX_COUNTED = 200
 
 
 def check_size(n_variables: int, delay: int) -> None:

@@ -97,7 +97,7 @@ class LogicProgram(Versioned):
         """
         if not isinstance(text, str):
             try:
-                return cls.from_bnet(Path(text).read_text(encoding="utf-8"))
+                return cls.from_bnet(Path(text).read_text("utf-8", errors="replace"))
             except ValueError as error:
                 raise ValueError(f"{text}, {error}") from None
         rules, delay = read_bnet(text)
@@ -183,21 +183,13 @@ class LogicProgram(Versioned):
             )
         if n_steps < 0:
             raise ValueError(f"n_steps must be 0 or more, not {n_steps}.")
-        places, values = self._held_words(held or {}, n_steps)
-        given = pack(start.transpose(1, 2, 0))
-        # Newest first, so that a history is a slice in the circuit's own order.
-        states = np.concatenate([np.empty((n_steps, *given.shape[1:]), np.uint64), given[::-1]])
-        for step, row in enumerate(reversed(range(n_steps))):
-            window = states[row + 1 : row + 1 + self.delay]
-            states[row] = self._circuit.run(window.reshape(n * self.delay, -1))
-            if places:
-                states[row, places] = values[:, step, None]
-        return np.ascontiguousarray(unpack(states[::-1], len(start)).transpose(2, 0, 1))
+        states = self._circuit.iterate(pack(start.transpose(1, 2, 0)), *self._held_words(held or {}, n_steps))
+        return np.ascontiguousarray(unpack(states, len(start)).transpose(2, 0, 1))
 
     def _held_words(self, held: Mapping[str, ArrayLike], n_steps: int) -> tuple[list[int], np.ndarray]:
         """Return the held variables' columns, and their value at each step as a word of equal bits."""
-        values = np.zeros((len(held), n_steps), np.int64)
-        for row, (name, value) in zip(values, held.items(), strict=True):
+        values = np.zeros((n_steps, len(held)), np.int64)
+        for row, (name, value) in zip(values.T, held.items(), strict=True):
             if name not in self.variables:
                 raise ValueError(f"held names {name!r}, which is not a variable of the program.")
             row[:] = _as_bits(value, f"held[{name!r}]")

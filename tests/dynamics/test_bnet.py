@@ -155,6 +155,7 @@ def test_spellings_of_one_network_load_alike(text):
         ("b, sumgt(a, c)", r"sumgt\(...\) takes"),
         ("!b, a", "the target '!b' is not a name"),
         ("b = a", "'b = a' has no comma"),
+        pytest.param(f"b, maj({', '.join(f'c{i}' for i in range(201))})", "maj.* counts 201", id="wide"),
         pytest.param("b, " + "!(a & " * 5000 + "a" + ")" * 5000, "the rule nests", id="deep"),
     ],
 )

@@ -32,6 +32,19 @@ def test_simulated_runs_are_made_of_steps(kind):
     np.testing.assert_array_equal(program.simulate(starts[5], 9), runs[5])
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_long_runs_stay_right_on_their_attractors(seed):
+    program = random_program(6, 1 + seed % 3, random_state=seed)
+    run = program.simulate(np.random.default_rng(seed).integers(2, size=(3, 6)), 301)
+    X, y = make_transitions(run[3 - program.delay :], program.delay)
+    np.testing.assert_array_equal(program.step(X), y)
+
+
+def test_a_late_stimulus_wakes_a_steady_state():
+    stimulus = np.arange(50) == 40
+    assert LogicProgram({"a": "u"}).simulate([0, 0], 50, held={"u": stimulus})[:, 0].argmax() == 42
+
+
 def test_frames_are_matched_by_name():
     program = LogicProgram({"a": "!b", "b": "a[-2]"})
     run = program.simulate(pd.DataFrame({"b": [0, 0], "a": [1, 0]}), 2)

@@ -1,11 +1,13 @@
 """The text of cells, as numbers and as times."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from math import inf, nan
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 _MISSING = {
     "",
@@ -33,7 +35,7 @@ _NUMBER = re.compile(
 # By the decimal mark: a number whose thousands are grouped, and the characters that may group them.
 _GROUPING = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}
 _GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{others}]\d{{3}})+(\{mark}\d*)?")
+    mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{others}]\d{{3}})+(\{mark}\d*)?")
     for mark, others in _GROUPING.items()
 }
 _LABELLED_NUMBER = re.compile(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*)")
@@ -72,28 +74,24 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str:
     raise ValueError(with_comma[0])
 
 
-def number_reader(decimal: str) -> Callable[[str], float]:
-    """Return a function from a cell to its number, which gives NaN if missing and infinity if bad."""
-    grouped, ungroup = _GROUPED[decimal], str.maketrans("", "", _GROUPING[decimal])
+def read_numbers(cells: ArrayLike, decimal: str) -> np.ndarray:
+    """Return the cells' numbers, with NaN for a missing one and infinity for one that is no number."""
+    text = np.asarray(cells, object)
+    if decimal == ".":
+        with suppress(ValueError):
+            return text.astype(float)
+    return np.array([_read_number(cell, decimal) for cell in text.flat], float).reshape(text.shape)
 
-    def spelled_out(cell: str) -> float:
-        cell = cell.replace("−", "-")
-        if grouped.fullmatch(cell):
-            cell = cell.translate(ungroup)
-        elif _GROUPING[decimal][0] in cell:
-            return _WORDS.get(cell.lower(), inf)
+
+def _read_number(cell: str, decimal: str) -> float:
+    if _GROUPING[decimal][0] not in cell:
         try:
-            return float(cell.replace(",", "."))
+            return float(cell.replace(",", ".").replace("−", "-"))
         except ValueError:
-            return _WORDS.get(cell.lower(), inf)
-
-    def plain(cell: str) -> float:
-        try:
-            return float(cell)
-        except ValueError:
-            return spelled_out(cell)
-
-    return plain if decimal == "." else spelled_out
+            pass
+    if _GROUPED[decimal].fullmatch(cell):
+        return _read_number(re.sub(f"[{_GROUPING[decimal]}]", "", cell), decimal)
+    return _WORDS.get(cell.lower(), inf)
 
 
 def read_times(cells: Sequence[str], decimal: str) -> np.ndarray:
@@ -102,7 +100,7 @@ def read_times(cells: Sequence[str], decimal: str) -> np.ndarray:
     Durations in mixed units, clock times and dates come out in hours.
     """
     if not is_text(cells):
-        numbers = np.array(list(map(number_reader(decimal), cells)))
+        numbers = read_numbers(cells, decimal)
         return np.where(np.isfinite(numbers), numbers, nan)
     matches = [_LABELLED_NUMBER.fullmatch(cell) for cell in cells]
     if all(matches) and len({(m[1].lower(), m[3].strip().lower().rstrip("s")) for m in matches if m}) == 1:

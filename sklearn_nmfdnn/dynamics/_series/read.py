@@ -118,7 +118,8 @@ def _read_text(
 ) -> Iterator[pd.DataFrame]:
     sheet, separator = read_sheet(text)
     if decimal == "auto":
-        decimal = _decimal_of(sheet, separator)
+        has_commas = ('"' if separator == "," else ",") in text
+        decimal = _decimal_of(sheet, separator) if has_commas else "."
     in_rows = genes == "rows"
     if genes == "auto" and not {time, run} & set(sheet.header[1:]) and run not in sheet.header:
         in_rows = genes_are_in_rows(sheet)

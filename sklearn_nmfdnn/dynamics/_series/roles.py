@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import names
-from .cells import is_text, number_reader
+from .cells import is_text, read_numbers
 from .sheet import Sheet
 
 # Fewer rows than this rise by chance too often to suggest a time.
@@ -62,7 +62,7 @@ class _Column:
 
     @property
     def numbers(self) -> np.ndarray:
-        return np.array(list(map(number_reader(self._decimal), self.cells)))
+        return read_numbers(self.cells, self._decimal)
 
     def role(self, seek_time: bool, seek_run: bool) -> str:
         name, is_first = self._name, self._index == 0

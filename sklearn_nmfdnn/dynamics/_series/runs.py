@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._limits import MAX_VARIABLES
-from .cells import is_number, is_text, number_reader, read_times
+from .cells import is_number, is_text, read_numbers, read_times
 from .roles import Roles
 from .sheet import Sheet
 
@@ -56,8 +56,7 @@ def _gene_names(sheet: Sheet, genes: list[int]) -> pd.Index:
 
 
 def _levels(sheet: Sheet, genes: list[int], decimal: str) -> np.ndarray:
-    cells = sheet.cells[1:, genes]
-    levels = np.fromiter(map(number_reader(decimal), cells.ravel()), float, cells.size).reshape(cells.shape)
+    levels = read_numbers(sheet.cells[1:].take(genes, axis=1), decimal)
     if len(bad := np.argwhere(np.isinf(levels))):
         row, column = bad[0][0] + 1, genes[bad[0][1]]
         advice = "Leave the cell empty if it is missing."

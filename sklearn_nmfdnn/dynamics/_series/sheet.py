@@ -16,7 +16,7 @@ from .names import is_summary, is_time_label
 # In order of preference, where two split the file equally well.
 _SEPARATORS = "\t;,| "
 # The start of a file, from which its separator and its width are judged.
-_SAMPLE_LINES, _SAMPLE_CELLS = 60, 16
+_SAMPLE_LINES, _SAMPLE_WIDTH = 60, 256
 
 
 class Line(NamedTuple):
@@ -83,7 +83,9 @@ def _is_wordy(cells: list[str]) -> bool:
 
 def read_sheet(text: str) -> tuple[Sheet, str]:
     """Return the table in a file's text, and its separator."""
-    separator = max(_SEPARATORS, key=lambda candidate: _n_numbers(text, candidate))
+    # With semicolons or tabs the commas are decimal ones, so the most numbers decide, not the most marks.
+    present = [mark for mark in _SEPARATORS if mark in text] or [","]
+    separator = present[0] if len(present) == 1 else max(present, key=lambda mark: _n_numbers(text, mark))
     lines = _split(text, separator)
     numeric = list(islice((line for line in lines if any(map(is_number, line.cells))), _SAMPLE_LINES))
     if not numeric:
@@ -121,7 +123,7 @@ def _n_numbers(text: str, separator: str) -> int:
     """Count the numbers that a separator sets free at the start of the file."""
     lines = islice(filter(str.strip, (line[0] for line in re.finditer(r".+", text))), _SAMPLE_LINES)
     # Every separator sees the same stretch of a line, so that none gains from a longer one.
-    cells = (cell for line in lines for cell in line[: 16 * _SAMPLE_CELLS].split(separator))
+    cells = (cell for line in lines for cell in line[:_SAMPLE_WIDTH].split(separator))
     return sum(is_number(cell.strip(' "\t')) for cell in cells if separator != "," or ";" not in cell)
 
 

@@ -1,0 +1,90 @@
+"""A fitted NMF model as a function of X: in chunks on numpy, or as a torch module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._network.mlp import Array, Layer, mean_output
+from .._preprocessing.encoding import encode
+from .._preprocessing.preprocessor import Preprocessor, cast
+from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type, read
+
+if TYPE_CHECKING:
+    import torch
+
+# Fewer rows than this would make the matrix products slow.
+MIN_CHUNK_ROWS = 256
+
+#: Turns the networks' mean output into what the user gets, given arrays of the output's kind.
+Readout = Callable[[Array, dict[str, Array]], Array]
+
+
+def map_outputs(
+    preprocessor: Preprocessor, layers: list[Layer], X: Matrix, finish: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Return `finish` of the networks' mean output for all rows, holding one chunk of activations at a time."""
+    dtype, n_rows = float_type(X), X.shape[0]
+    working = preprocessor.precision(dtype)
+    stages = preprocessor.cast(working)
+    layers = [(weights.astype(dtype, copy=False), bias.astype(dtype, copy=False)) for weights, bias in layers]
+    result = np.empty(0)
+    for chunk in chunks(n_rows, max(cells_per_row(X), *(bias.size for _, bias in layers)), MIN_CHUNK_ROWS):
+        inputs = stages(read(X, chunk).astype(working, copy=False)).astype(dtype, copy=False)
+        values = finish(mean_output(layers, inputs))
+        if chunk.start == 0:
+            result = np.empty((n_rows, *values.shape[1:]), values.dtype)
+        result[chunk] = values
+    return result
+
+
+def as_module(
+    preprocessor: Preprocessor, layers: list[Layer], readout: Readout, readout_arrays: dict[str, np.ndarray]
+) -> "torch.nn.Module":
+    """Return the same computation as a torch module."""
+    from .._network.module import ArrayModule
+
+    parts = {
+        "encoding": preprocessor.encoding,
+        "projection": preprocessor.projection,
+        "weights": {str(depth): layer[0] for depth, layer in enumerate(layers)},
+        "bias": {str(depth): layer[1] for depth, layer in enumerate(layers)},
+        "readout": readout_arrays,
+    }
+    arrays = {f"{part}_{name}": array for part, named in parts.items() for name, array in named.items()}
+    return ArrayModule(partial(_run_module, readout=readout, needs_double=preprocessor.needs_double), arrays)
+
+
+def _run_module(
+    arrays: dict[str, "torch.Tensor"], X: "torch.Tensor", *, readout: Readout, needs_double: bool
+) -> "torch.Tensor":
+    def part(prefix: str, like: "torch.Tensor") -> dict[str, "torch.Tensor"]:
+        return {
+            name.removeprefix(prefix): array.to(like.dtype) if array.is_floating_point() else array
+            for name, array in arrays.items()
+            if name.startswith(prefix)
+        }
+
+    X = X if X.is_floating_point() else X.double()
+    block = X.double() if needs_double else X
+    inputs = Preprocessor(part("encoding_", block), part("projection_", block), rank=0)(block).to(X.dtype)
+    layers = list(zip(part("weights_", X).values(), part("bias_", X).values(), strict=True))
+    return readout(mean_output(layers, inputs), part("readout_", X))
+
+
+@dataclass(frozen=True, repr=False)
+class Features:
+    """The `preprocessor_` of a fitted estimator."""
+
+    check: Callable[[Any], Matrix]
+    encoding: dict[str, np.ndarray]
+
+    def transform(self, X: Any) -> Any:
+        """Return the columns that `coefs_` acts on."""
+        X = self.check(X)
+        return encode(cast(self.encoding, float_type(X)), read(X, slice(None)))
+
+    def __repr__(self) -> str:
+        return f"Features({', '.join(self.encoding) or 'as given'})"

@@ -1,0 +1,1 @@
+"""Epochs, batches, stopping and parallel networks, for whichever solver. Importing a module here imports torch."""

@@ -18,6 +18,8 @@ ONE_RUN = {
     "quoted decimal commas": 't,p53,PARP-1\n0,"0,1","2,5"\n1,"0,9",\n2,"-0,4","1,5"\n',
     "spaces": "# time  p53  PARP-1\n 0   0.1  2.5\n10   0.9  nan\n20  -0.4  1.5\n",
     "title and footer": "Heat,,\nDate,2024,\nTIME,p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n,,\nEnd,,\n",
+    "a title as wide": "Time course, yeast, May\nt,p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n",
+    "distinct units": "t,p53,PARP-1\nmin,nM,TPM\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n",
     "comments": "# a, b, c\nh,p53,PARP-1\n0,0.1,2.5\n# redone\n1,0.9,-\n2,-0.4,1.5\n",
     "empty rows and columns": ",hours,p53,,PARP-1,\n,0,0.1,,2.5,\n,,,,,\n,1,0.9,,,\n\n,2,-0.4,,1.5,\n",
     "double spaced": "p53,PARP-1\n\n0.1,2.5\n\n0.9,\n\n-0.4,1.5\n",
@@ -47,6 +49,9 @@ TWO_RUNS = {
     "row numbers restart": ",p53,PARP-1\n0,.1,2.5\n1,.9,\n2,-.4,1.5\n0,.7,.2\n1,.3,.6\n",
     "rows, in blocks": "gene,0,1,2\np53,.1,.9,-.4\nPARP-1,2.5,,1.5\n\np53,.7,.3\nPARP-1,.2,.6\n",
     "rows, side by side": "gene,0,1,2,,0,1\np53,.1,.9,-.4,,.7,.3\nPARP-1,2.5,,1.5,,.2,.6\n",
+    "rows, sample names": ",WT_0h,KO_0h,WT_2h,KO_2h,WT_4h\np53,.1,.7,.9,.3,-.4\nPARP-1,2.5,.2,,.6,1.5\n",
+    "numbered samples": "gene,a1,a2,a3,b1,b2\np53,.1,.9,-.4,.7,.3\nPARP-1,2.5,,1.5,.2,.6\n",
+    "sample names": "id,p53,PARP-1\nt0 r1,.1,2.5\nt1 r1,.9,\nt2 r1,-.4,1.5\nt0 r2,.7,.2\nt1 r2,.3,.6\n",
     "rows, run row": "gene,0,1,2,0,1\nrun,1,1,1,2,2\np53,.1,.9,-.4,.7,.3\nPARP-1,2.5,,1.5,.2,.6\n",
 }
 
@@ -148,6 +153,8 @@ def test_grouped_thousands_are_read(text):
         ("G1\tG2\t1\nG2\tG1\t0\nG1\tG3\t0\n", "list of edges"),
         ("sample,a\n1,.5\n2,.1\n1,.3\n2,.2\n", "line 4: '1' in column 'sample' returns"),
         ("sample,s1,s2\np53,1,2\nMdm2,3,4\n", "genes='rows' or 'columns'"),
+        ("t,a\n0,1,5\n1,2,5\n", "line 2: '5' is in column 3"),
+        ('t,a,notes\n0,1,\n1,2,"odd\n2,3,\n', "line 3: a quotation mark is left open"),
         ("time\n0\n1\n", "found 0 genes"),
         ("a,b\n", "found no numbers"),
         ("", "found no numbers"),

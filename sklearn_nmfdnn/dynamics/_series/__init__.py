@@ -1,5 +1,5 @@
 """Reading measured series.
 
-``sheet`` finds the table in the text, ``orientation`` tells which way it lies, ``roles`` sorts its columns
+``table`` finds the cells in the text, ``orientation`` tells which way it lies, ``roles`` sorts its columns
 into times, runs and genes, and ``runs`` cuts it up. ``read`` does the four in turn.
 """

@@ -28,3 +28,17 @@ heads_genes = _one_of(r"(gene|protein|probe|orf|symbol|variable|node)s?([\W_]*(i
 is_row_number = _one_of(r"unnamed: ?\d+|\.\.\.\d+|#|index|row|no\.?|nr\.?")
 is_note = _one_of(r"notes?|remarks?|comments?|descriptions?|annotations?")
 is_summary = _one_of(r"(grand )?totals?:?|sum|mean|average|median|std ?dev")
+is_unit = _one_of(rf"{_UNIT}|a\.?u\.?|%|[munpµ]m|[tc]pm|[fr]pkm|counts?|log2?|\(.*\)|\[.*\]")
+
+_TIME_IN_LABEL = re.compile(rf"(?<![a-z\d])(t\d+(\.\d+)?|\d+(\.\d+)?[ _]?{_UNIT})(?![a-z\d])", re.IGNORECASE)
+_LAST_NUMBER = re.compile(r"\d+$")
+
+
+def split_sample_labels(labels: list[str], need_units: bool = False) -> list[tuple[str, str]] | None:
+    """Split labels such as ``WT_2h``, ``t10 rep1`` or ``KO3`` into run and time, if there are several runs."""
+    for pattern in [_TIME_IN_LABEL] if need_units else [_TIME_IN_LABEL, _LAST_NUMBER]:
+        times = [match for label in labels if (match := pattern.search(label))]
+        runs = [(time.string[: time.start()] + time.string[time.end() :]).strip(" _-.") for time in times]
+        if len(times) == len(labels) and 1 < len(set(runs)) < len(runs):
+            return [(run, time[0]) for run, time in zip(runs, times, strict=True)]
+    return None

@@ -40,7 +40,8 @@ def genes_are_in_rows(sheet: Sheet) -> bool:
 
 
 def _are_times(cells: list[str]) -> bool:
-    return 2 * sum(map(names.is_time_label, cells)) > len(cells)
+    are_samples = names.split_sample_labels(cells, need_units=True) is not None
+    return are_samples or 2 * sum(map(names.is_time_label, cells)) > len(cells)
 
 
 def _refuse_lists(sheet: Sheet, names_down: bool) -> None:

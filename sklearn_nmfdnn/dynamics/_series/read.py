@@ -11,9 +11,10 @@ import pandas as pd
 
 from .cells import decimal_mark
 from .orientation import genes_are_in_rows, transposed_blocks
-from .roles import find_roles
+from .roles import find_roles, with_labels_split
 from .runs import to_runs
-from .sheet import Sheet, read_sheet
+from .sheet import Sheet
+from .table import read_sheet
 
 Source = str | PathLike[str] | IO[str]
 
@@ -124,7 +125,9 @@ def _read_text(
     if genes == "auto" and not {time, run} & set(sheet.header[1:]) and run not in sheet.header:
         in_rows = genes_are_in_rows(sheet)
     for part in transposed_blocks(sheet) if in_rows else [sheet]:
-        part = part.without_margins()
+        part = part.without_units()
+        if time == run == "auto":
+            part = with_labels_split(part)
         yield from to_runs(part, find_roles(part, time, run, decimal), decimal)
 
 

@@ -1,5 +1,6 @@
 """Which columns hold times, runs and genes, in a sheet that has a row for each time point."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,20 @@ def find_roles(sheet: Sheet, time: str | None, run: str | None, decimal: str) ->
     times = max(found["time"], key=lambda index: len(set(sheet.column(index))), default=None)
     counter = found["counter"][-1] if found["counter"] and time is not None else None
     return Roles(times, counter, found["run"], found["gene"])
+
+
+def with_labels_split(sheet: Sheet) -> Sheet:
+    """Turn a first column of labels such as ``WT_2h`` into a run and a time column, if there are none."""
+    labels = sheet.column(0)
+    has_own = any(names.is_time(name) or names.is_run(name) for name in sheet.header[1:])
+    if has_own or not is_text(labels) or all(map(names.is_time_label, labels)):
+        return sheet
+    if (parts := names.split_sample_labels(labels)) is None:
+        return sheet
+    twice = np.r_[0, np.arange(len(sheet.header))]
+    cells = sheet.cells[:, twice]
+    cells[:, :2] = [("run", "time"), *parts]
+    return replace(sheet, cells=cells, lines=sheet.lines[:, twice], columns=sheet.columns[:, twice])
 
 
 def _named(sheet: Sheet, name: str | None, role: str) -> list[int]:

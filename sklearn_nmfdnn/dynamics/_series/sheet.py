@@ -1,34 +1,16 @@
-"""Find the table in a text file: its separator, its header, and where its rows break."""
+"""A table of cells that remembers where in its file each came from."""
 
-import csv
-import io
-import re
-from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from .cells import is_missing, is_number
-from .names import is_summary, is_time_label
-
-# In order of preference, where two split the file equally well.
-_SEPARATORS = "\t;,| "
-# The start of a file, from which its separator and its width are judged.
-_SAMPLE_LINES, _SAMPLE_WIDTH = 60, 256
-
-
-class Line(NamedTuple):
-    """A record of the file."""
-
-    number: int
-    cells: list[str]
+from .names import is_time_label
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Cells under a header, which remember where in the file they came from."""
+    """Cells under a header."""
 
     cells: np.ndarray  # (1 + rows, columns) of str, the header first
     lines: np.ndarray  # the line of each cell
@@ -57,7 +39,7 @@ class Sheet:
         follows_break = np.r_[False, np.diff(self.columns[0]) > 1]
         return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, transposed=True)
 
-    def without_margins(self) -> "Sheet":
+    def without_units(self) -> "Sheet":
         """Drop the rows of units or descriptions under the header."""
         first = 1
         while first < len(self.cells) - 1 and _is_wordy(self.cells[first].tolist()):
@@ -79,114 +61,3 @@ class Sheet:
 def _is_wordy(cells: list[str]) -> bool:
     words = [cell for cell in cells if not is_missing(cell)]
     return len(words) > 1 and not any(map(is_number, words)) and not is_time_label(cells[0])
-
-
-def read_sheet(text: str) -> tuple[Sheet, str]:
-    """Return the table in a file's text, and its separator."""
-    # With semicolons or tabs the commas are decimal ones, so the most numbers decide, not the most marks.
-    present = [mark for mark in _SEPARATORS if mark in text] or [","]
-    separator = present[0] if len(present) == 1 else max(present, key=lambda mark: _n_numbers(text, mark))
-    lines = _split(text, separator)
-    numeric = list(islice((line for line in lines if any(map(is_number, line.cells))), _SAMPLE_LINES))
-    if not numeric:
-        raise ValueError("found no numbers. The file needs a header and then a table of levels.")
-    start = _find_header(lines, numeric)
-    header, body = lines[start], lines[start + 1 :]
-    header.cells[0] = re.sub(r"^#\s*", "", header.cells[0])
-    if separator == " " and not header.cells[0]:
-        del header.cells[0]
-    rows, follows_break = _data_rows(body, header)
-    if not rows:
-        raise ValueError(f"line {header.number}: no row of numbers follows this header.")
-    # R writes no header cell above the row names.
-    are_longer = all(len(row.cells) == len(header.cells) + 1 for row in rows)
-    if are_longer and any(row.cells[-1] for row in rows) and len({row.cells[0] for row in rows}) == len(rows):
-        header.cells.insert(0, "")
-    return _to_sheet([header, *rows], [False, *follows_break]), separator
-
-
-def _split(text: str, separator: str) -> list[Line]:
-    if separator == " ":
-        text = "\n".join(line.strip() for line in text.splitlines())
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    lines, number = [], 1
-    try:
-        for cells in reader:
-            lines.append(Line(number, list(map(str.strip, cells))))
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"line {number}: {error}. Is a quotation mark left open?") from None
-    return lines
-
-
-def _n_numbers(text: str, separator: str) -> int:
-    """Count the numbers that a separator sets free at the start of the file."""
-    lines = islice(filter(str.strip, (line[0] for line in re.finditer(r".+", text))), _SAMPLE_LINES)
-    # Every separator sees the same stretch of a line, so that none gains from a longer one.
-    cells = (cell for line in lines for cell in line[:_SAMPLE_WIDTH].split(separator))
-    return sum(is_number(cell.strip(' "\t')) for cell in cells if separator != "," or ";" not in cell)
-
-
-def _n_filled(line: Line) -> int:
-    return len(line.cells) - line.cells.count("")
-
-
-def _reach(line: Line) -> int:
-    return next((place for place in range(len(line.cells), 0, -1) if line.cells[place - 1]), 0)
-
-
-def _find_header(lines: list[Line], numeric: list[Line]) -> int:
-    """Return the first line that spans the table, or a fuller line of names below it. The rest are titles."""
-    width = sorted(map(_n_filled, numeric))[len(numeric) // 2]
-    reach = max(Counter(map(_reach, numeric)).items(), key=lambda item: item[::-1])[0]
-    header = None
-    for index, line in enumerate(lines):
-        filled = _n_filled(line)
-        if header is None:
-            if 2 * filled > width and _reach(line) >= reach - 1:
-                header = index
-        elif filled:
-            is_comment = lines[header].cells[0].startswith("#")
-            if any(map(is_number, line.cells)) or not (is_comment or filled > _n_filled(lines[header])):
-                break
-            header = index
-    return header if header is not None else lines.index(numeric[0])
-
-
-def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
-    """Drop comments and totals. Drop blank lines, captions and repeats of the header too, and mark them."""
-    rows, follows_break, broken = [], [], False
-    is_wide = _n_filled(header) > 1
-    for line in body:
-        filled = _n_filled(line)
-        first = next(filter(None, line.cells), "")
-        is_comment = first[:1] == "#" and not is_missing(first) and not any(map(is_number, line.cells[1:]))
-        if is_comment or is_summary(first):
-            continue
-        is_caption = (
-            is_wide and filled == 1 and line.cells[0] and not is_number(first) and not is_missing(first)
-        )
-        if not filled or is_caption or (line.cells == header.cells and not is_number(first)):
-            broken = True
-        else:
-            rows.append(line)
-            follows_break.append(broken)
-            broken = False
-    return rows, follows_break
-
-
-def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
-    """Pad short rows, and drop empty columns and totals."""
-    width = len(lines[0].cells)
-    for line in lines:
-        if len(line.cells) > width and (reach := _reach(line)) > width:
-            raise ValueError(
-                f"line {line.number}: {line.cells[reach - 1][:60]!r} is in column {reach}, "
-                f"but the header on line {lines[0].number} has only {width}."
-            )
-    cells = np.full((len(lines), width), "", object)
-    for row, line in zip(cells, lines, strict=True):
-        row[: len(line.cells)] = line.cells[:width]
-    used = np.flatnonzero([any(column) and not is_summary(column[0]) for column in cells.T])
-    numbers, columns = np.broadcast_arrays(np.c_[[line.number for line in lines]], used + 1)
-    return Sheet(cells if len(used) == width else cells[:, used], numbers, columns, np.array(follows_break))

@@ -35,7 +35,7 @@ _LAST_NUMBER = re.compile(r"\d+$")
 
 
 def split_sample_labels(labels: list[str], need_units: bool = False) -> list[tuple[str, str]] | None:
-    """Split labels such as ``WT_2h``, ``t10 rep1`` or ``KO3`` into run and time, if there are several runs."""
+    """Split labels such as ``WT_2h``, ``t10 b`` or ``KO3`` into run and time, if there are several runs."""
     for pattern in [_TIME_IN_LABEL] if need_units else [_TIME_IN_LABEL, _LAST_NUMBER]:
         times = [match for label in labels if (match := pattern.search(label))]
         runs = [(time.string[: time.start()] + time.string[time.end() :]).strip(" _-.") for time in times]

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._extraction import FittedNetwork, extract_program, rank_regulators
 from .._network import blocks
-from .._storage import Versioned, public
+from .._storage import public
 from ..dynamics import LogicProgram
 from ..meta import MetaModel
 from .atomic import draft_of
+from .common import StoredEstimator
 from .weight_predicted_checks import (
     as_labels,
     as_mask,
@@ -37,7 +38,7 @@ _FLOATS = (np.float64, np.float32)
 
 
 @public("sklearn_nmfdnn")
-class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
+class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
     """A two-layer MLP that learns a Boolean system from a handful of transitions.
 
     An LSTM, trained beforehand on synthetic logic programs, reads the transitions and predicts the
@@ -230,11 +231,6 @@ class WeightPredictedMLP(Versioned, ClassifierMixin, BaseEstimator):
     def intercepts_(self) -> list[np.ndarray]:
         """The two bias vectors."""
         return blocks.dense_intercepts(self.network_)
-
-    def __dir__(self) -> list[str]:
-        # scikit-learn's dir and HTML repr read every attribute that is listed, and coefs_ can take gigabytes.
-        hidden = ("coefs_", "intercepts_", "network_")
-        return [name for name in object.__dir__(self) if name not in hidden and hasattr(self, name)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

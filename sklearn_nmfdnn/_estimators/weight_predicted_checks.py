@@ -7,6 +7,8 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from .common import check_weights
+
 
 def column_names(y: Any) -> np.ndarray | None:
     """Return the names of a DataFrame's columns, or the name of a Series, if they are strings."""
@@ -83,13 +85,6 @@ def match_names(given: np.ndarray | None, wanted: np.ndarray | None, what: str) 
 
 
 def as_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows.")
-    if weight.min() < 0:
-        raise ValueError(f"sample_weight holds {weight.min():g}, but weights cannot be negative.")
-    if not weight.any():
-        raise ValueError("Every sample_weight is zero: at least one row needs a non-zero weight.")
-    return weight
+    """Return a weight for every row, also when none were given."""
+    weight = check_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weight is None else weight

@@ -105,8 +105,8 @@ def networks(folder: Path) -> None:
 
 
 def extraction(_: Path) -> None:
-    """Best-fit's time grows with the fifth power of the variables, so at 300 it gets only maxK=3."""
-    for n, max_k in [(5, 4), (30, 4), (300, 3)]:
+    """At 300 variables best-fit gets maxK=2, as 3 takes it many minutes."""
+    for n, max_k in [(5, 4), (30, 4), (300, 2)]:
         runs = observe(random_program(n, kind="gene", random_state=1), 10, 5, 0.05, 0)
         X, y = make_transitions(runs)
         model, ((peer, _),) = WeightPredictedMLP().fit(X, y), best_fit([runs], max_k)
@@ -123,7 +123,7 @@ def command(folder: Path) -> None:
         "nmfdnn --help", "", seconds_of_process(*COMMAND, "learn", "--help"), "starting R with BoolNet", peer
     )
     file = folder / "levels.csv"
-    for n_genes, n_times, max_k in [(5, 15, 4), (30, 50, 4), (300, 50, 3)]:
+    for n_genes, n_times, max_k in [(5, 15, 4), (30, 50, 4), (300, 50, 2)]:
         write_levels(file, n_genes, n_times)
         script = (
             f'library(BoolNet); bits <- binarizeTimeSeries(t(read.csv("{file}", row.names = 1))); '

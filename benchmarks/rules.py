@@ -58,7 +58,7 @@ def published(data: Path) -> list[LogicProgram]:
 
 def observe(program: LogicProgram, n_runs: int, n_steps: int, noise: float, seed: int) -> np.ndarray:
     """Return runs from uniform first states, (runs, times, variables), with some bits flipped."""
-    rng = np.random.default_rng([seed, len(program.variables)])
+    rng = np.random.default_rng([len(program.variables), seed])
     runs = program.simulate(rng.integers(2, size=(n_runs, program.delay, len(program.variables))), n_steps)
     return runs ^ (rng.random(runs.shape) < noise)
 
@@ -162,11 +162,12 @@ def decided(data: Path, repeats: int) -> None:
 def dream4(data: Path, _: int) -> None:
     rows = {}
     for file in sorted(
-        (data / "series").glob("dream4_*_timeseries.tsv"), key=lambda file: file.stat().st_size
+        (data / "series").glob("dream4_*_timeseries.tsv"), key=lambda file: (len(file.name), file)
     ):
         levels = read_series(file)
         genes, model = list(levels[0].columns), WeightPredictedMLP(random_state=0)
-        brier = cross_validate_series(model, levels)["brier"]
+        scores = cross_validate_series(model, levels)
+        brier, flip_rate = scores["brier"], scores.loc["nothing changes", "error"]
         X, y = make_transitions(Binarizer().fit_transform(levels))
         program = model.fit(X, y).extract_program(X, y)
         gold = pd.read_csv(str(file).replace("timeseries", "goldstandard"), sep="\t", header=None)
@@ -193,6 +194,8 @@ def dream4(data: Path, _: int) -> None:
             "Brier": brier["model"],
             "Brier, nothing changes": brier["nothing changes"],
             "Brier ratio": brier["model"] / brier["nothing changes"],
+            # The best that one flip rate for all genes can do, as it is fitted to the test runs.
+            "Brier ratio, one flip rate": brier["model"] / (flip_rate * (1 - flip_rate)),
             "decided rules": len(edges),
             "of which true": sum(map(all, edges)),
             "AUPR by chance": gold.mean(),

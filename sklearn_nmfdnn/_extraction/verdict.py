@@ -17,7 +17,7 @@ _NETWORK_SHARE = 0.4
 _ERRORS_PER_NAT = 0.003
 # A rule is decided when its regulators are all true with this probability, and nothing ties with it. That
 # keeps the promised 90% though the search misses some rivals.
-_DECIDED = 0.95
+_DECIDED = 0.97
 # It must also predict so many of the target's changes, and such a share of them. Any two genes that switch
 # once fit each other, and a gene that merely keeps pace with the target gets half of its changes right.
 _MIN_CHANGES, _MIN_SHARE_OF_CHANGES = 3, 0.7

@@ -148,8 +148,13 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=self)
         if y.ndim == 1 or y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
+            labels = pd.unique(y)
+            if pd.isna(labels).any():
+                raise ValueError(
+                    f"y has a missing label in row {pd.isna(y).argmax()}. Drop or label that row."
+                )
             # The distinct labels say all there is to say, and bring no warning about many rare classes.
-            check_classification_targets(np.repeat(pd.unique(y), 2).astype(y.dtype))
+            check_classification_targets(np.repeat(labels, 2).astype(y.dtype))
         elif len(others := y[(y != 0) & (y != 1)]):
             raise ValueError(
                 f"Unknown label type: a y of {y.shape[1]} columns must hold multilabel indicators, 0 or 1; got "

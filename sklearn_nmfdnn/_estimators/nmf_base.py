@@ -361,7 +361,7 @@ class BaseNMFMLP(StoredEstimator, ABC):
     def preprocessor_(self) -> Features:
         """Its ``transform`` gives the columns that `coefs_` acts on."""
         check_is_fitted(self)
-        return Features(self._check_X, self._stages["encoding"])
+        return Features(self._check_X, self._preprocessor())
 
     def _shown_layers(self, part: int) -> list[np.ndarray]:
         check_is_fitted(self)

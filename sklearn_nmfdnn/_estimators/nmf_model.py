@@ -9,8 +9,8 @@ import numpy as np
 
 from .._network.mlp import Array, Layer, mean_output
 from .._preprocessing.encoding import encode
-from .._preprocessing.preprocessor import Preprocessor, cast
-from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type, read
+from .._preprocessing.preprocessor import Preprocessor
+from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 
 if TYPE_CHECKING:
     import torch
@@ -27,12 +27,12 @@ def map_outputs(
 ) -> np.ndarray:
     """Return `finish` of the networks' mean output for all rows, holding one chunk of activations at a time."""
     dtype, n_rows = float_type(X), X.shape[0]
-    working = preprocessor.precision(dtype)
-    stages = preprocessor.cast(working)
+    stages = preprocessor.cast(preprocessor.precision(dtype))
     layers = [(weights.astype(dtype, copy=False), bias.astype(dtype, copy=False)) for weights, bias in layers]
+    width = cells_per_row(X) if preprocessor.takes_sparse else X.shape[1]
     result = np.empty(0)
-    for chunk in chunks(n_rows, max(cells_per_row(X), *(bias.size for _, bias in layers)), MIN_CHUNK_ROWS):
-        inputs = stages(read(X, chunk).astype(working, copy=False)).astype(dtype, copy=False)
+    for chunk in chunks(n_rows, max(width, *(bias.size for _, bias in layers)), MIN_CHUNK_ROWS):
+        inputs = stages(preprocessor.read(X, chunk)).astype(dtype, copy=False)
         values = finish(mean_output(layers, inputs))
         if chunk.start == 0:
             result = np.empty((n_rows, *values.shape[1:]), values.dtype)
@@ -79,12 +79,12 @@ class Features:
     """The `preprocessor_` of a fitted estimator."""
 
     check: Callable[[Any], Matrix]
-    encoding: dict[str, np.ndarray]
+    stages: Preprocessor
 
     def transform(self, X: Any) -> Any:
         """Return the columns that `coefs_` acts on."""
-        X = self.check(X)
-        return encode(cast(self.encoding, float_type(X)), read(X, slice(None)))
+        block = self.stages.read(self.check(X), slice(None))
+        return encode(self.stages.cast(block.dtype).encoding, block)
 
     def __repr__(self) -> str:
-        return f"Features({', '.join(self.encoding) or 'as given'})"
+        return f"Features({', '.join(self.stages.encoding) or 'as given'})"

@@ -23,7 +23,7 @@ MAX_BINS, BIN_BUDGET = 12, 288
 # A bin needs this many rows to be more than noise.
 ROWS_PER_BIN = 24
 # Bins are small beside their column, so that weight decay prefers the straight line.
-BIN_HEIGHT = 0.4
+BIN_HEIGHT = 0.35
 # From this many columns X is wide: it may be an image, and its rank may be worth cutting.
 WIDE = 200
 # What a 0/1 column's step becomes, beside the unit spread of a numeric one.
@@ -57,7 +57,7 @@ def encode(encoding: Encoding, X: Any) -> Any:
         parts.append(xp.isnan(X[:, encoding["flagged"]]) * xp.ones_like(parts[0][:, :1]))
     if "binned" in encoding:
         ramps = (parts[0][:, encoding["binned"]] - encoding["bin_start"]) * encoding["bin_slope"]
-        parts.append(ramps.clip(0, BIN_HEIGHT))
+        parts.append(ramps.clip(0.0, BIN_HEIGHT))
     return xp.concatenate(parts, 1) if len(parts) > 1 else parts[0]
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .encoding import Encoding, encode, fit_encoding, fit_sparse_encoding, linear_width
 from .projection import Projection, Rank, fit_projection, fit_scale, project, projected_width
-from .rows import Matrix, cells_per_row, chunks, read, stays_sparse
+from .rows import Matrix, cells_per_row, chunks, float_type, read, stays_sparse
 from .running import Moments, running_encoding, update_moments
 
 # The sample has about this many cells, within these numbers of rows.
@@ -25,12 +25,21 @@ class Preprocessor:
     projection: Projection
     rank: int
     needs_double: bool = False
+    takes_sparse: bool = False  # it was fitted on sparse rows, and keeps their zeros
     moments: Moments | None = None
 
     @property
     def width(self) -> int:
         """The number of inputs of the first layer."""
         return projected_width(self.projection)
+
+    def reads_sparse(self, X: Matrix) -> bool:
+        """Tell whether `read` gives sparse blocks of X."""
+        return self.takes_sparse and stays_sparse(X)
+
+    def read(self, X: Matrix, rows: slice | np.ndarray) -> Any:
+        """Return rows of X in the form and precision in which they are preprocessed."""
+        return read(X, rows, dense=not self.takes_sparse).astype(self.precision(float_type(X)), copy=False)
 
     def precision(self, dtype: Any) -> Any:
         """Return the precision in which to preprocess an X of this one."""
@@ -73,7 +82,7 @@ def fit_preprocessor(
     projection, kept = fit_projection(features, targets, weights, width=width, rank=rank, guided=automatic)
     matrices = (projection[name] for name in ("basis", "directions") if name in projection)
     magnifies = any(np.linalg.norm(matrix, axis=0).max() > MAX_SINGLE_PRECISION_GAIN for matrix in matrices)
-    return Preprocessor(encoding, projection, min(kept, sample.shape[1]), magnifies)
+    return Preprocessor(encoding, projection, min(kept, sample.shape[1]), magnifies, sparse.issparse(sample))
 
 
 def follow_stream(
@@ -82,10 +91,10 @@ def follow_stream(
     """Return the preprocessing after one more chunk. One that was fitted whole stays as it is."""
     if previous is not None and previous.moments is None:
         return previous
-    sample, width = read(X, rows[sample_of(X, rows)]), X.shape[1]
-    if stays_sparse(X) and previous is None:
+    sample, width = read(X, rows[sample_of(X, rows)], dense=previous is not None), X.shape[1]
+    if sparse.issparse(sample):
         encoding = fit_sparse_encoding(sample) if automatic else {}
-        return Preprocessor(encoding, fit_scale(encode(encoding, sample)), width)
+        return Preprocessor(encoding, fit_scale(encode(encoding, sample)), width, takes_sparse=True)
     unchanged = {"mean": np.zeros(width), "gain": np.array(1.0)}
     if not automatic:
         return Preprocessor({}, unchanged, width)

@@ -26,12 +26,12 @@ def float_type(X: Matrix) -> type:
     return np.float32 if X.dtype == np.float32 else np.float64
 
 
-def read(X: Matrix, rows: slice | np.ndarray) -> Any:
-    """Return some rows as floats: dense, unless X `stays_sparse`."""
+def read(X: Matrix, rows: slice | np.ndarray, *, dense: bool = False) -> Any:
+    """Return some rows as floats: sparse if X `stays_sparse`, unless they must be `dense`."""
     block = X[rows]
     if not sparse.issparse(block):
         return np.asarray(block, dtype=float_type(X))
-    if not stays_sparse(X):
+    if dense or not stays_sparse(X):
         return block.toarray().astype(float_type(X), copy=False)
     block = sparse.csr_array(block, dtype=float_type(X), copy=True)
     block.sum_duplicates()

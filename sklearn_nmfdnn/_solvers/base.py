@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,10 @@ from torch import Tensor
 
 from .._network.losses import Loss
 from .._network.mlp import Layer
+
+# The first weights on a sparse X, whose rows have unit length. Most columns get too few steps to forget
+# a large start.
+SPARSE_START = 0.1
 
 
 @dataclass(frozen=True)
@@ -68,13 +73,13 @@ class Solver(ABC):
         """Return the networks as they are to predict."""
         return self.layers
 
-    def _random_layers(self, group: int) -> list[Layer]:
+    def _random_layers(self, group: int, *, sparse: bool) -> list[Layer]:
         """Return He-initialised layers with zero biases."""
-        device = self.random.device
-        return [
-            (
-                torch.randn(group, inputs, units, generator=self.random, device=device) * (2 / inputs) ** 0.5,
-                torch.zeros(group, 1, units, device=device),
+        zeros = partial(torch.zeros, dtype=torch.float32, device=self.random.device)
+        layers = []
+        for depth, (inputs, units) in enumerate(pairwise(self.problem.sizes)):
+            size = SPARSE_START if sparse and not depth else (2 / inputs) ** 0.5
+            layers.append(
+                (zeros(group, inputs, units).normal_(0, size, generator=self.random), zeros(group, 1, units))
             )
-            for inputs, units in pairwise(self.problem.sizes)
-        ]
+        return layers

@@ -13,27 +13,30 @@ from torch import Tensor
 from .._network.losses import SquaredError
 from .._network.mlp import Layer, affine, forward
 from .base import Problem, Solver
-from .gram import DiagonalInverse
+from .gram import sparse_diagonal, sparse_inverse
 from .temperature import Temperature
 
 # λ_W is alpha times this, times the mean squared length of a row of Z, so that it has no unit.
-PENALTY_SCALE = 30.0
+PENALTY_SCALE = 80.0
 # A batch has this many rows for each unit of the widest layer; a least-squares fit to fewer is noise.
 ROWS_PER_UNIT = 5
 # A step that raises its objective is halved, this many times at most, and then dropped.
 HALVINGS = 4
+# Multiplicative updates in each semi-NMF; one alone closes little of the residual.
+OUTPUT_ROUNDS = 3
 # Rounds of NMF and nonlinear least squares for each layer of the stacked autoencoder.
 AUTOENCODER_ROUNDS = 3
 # Singular values of W below this share of the largest are left out of W⁺.
 SINGULAR_CUTOFF = 0.04
-# Sparse inputs get no Gram matrix; its diagonal, damped by this share of its mean, stands in.
-SPARSE_DAMPING = 0.1
+# Sparse inputs get no Gram matrix; its diagonal, damped by this much, stands in.
+SPARSE_DAMPING = 1.0
 EPSILON = 1e-12
 
 Penalty = Tensor | float
 
 
 def _squares(values: Tensor) -> Tensor:
+    values = values.values().view(1, 1, -1) if values.is_sparse_csr else values
     return torch.linalg.vector_norm(values, dim=(1, 2), keepdim=True).square()
 
 
@@ -41,10 +44,8 @@ def solve_ridge(inputs: Tensor, right: Tensor, penalty: Penalty) -> Layer:
     """Return the (W, b) that minimise ‖right − inputs @ W − b‖² + penalty ‖W‖²."""
     offset = right.mean(1, keepdim=True)
     if inputs.is_sparse_csr:
-        squares = torch.zeros(inputs.shape[1], device=right.device)
-        squares.index_add_(0, inputs.col_indices(), inputs.values().square())
         covariance = (inputs.mT @ (right - offset)[0])[None]
-        change = DiagonalInverse(squares.view(1, 1, -1) + penalty, SPARSE_DAMPING) @ covariance
+        change = sparse_inverse(sparse_diagonal(inputs) + penalty, SPARSE_DAMPING) @ covariance
         effect = inputs @ change[0]
         length = (covariance * change).sum() / (effect.square().sum() + penalty * _squares(change) + EPSILON)
         return length * change, offset - length * effect.mean(0)
@@ -68,13 +69,25 @@ def update_output_layer(inputs: Tensor, target: Tensor, lambda_w: Penalty) -> La
     return solve_ridge(inputs, target, lambda_w)
 
 
-def update_output_inputs(layer: Layer, inputs: Tensor, target: Tensor, lambda_z: float) -> Tensor:
-    """The Z step of the semi-NMF, eq. 2: one multiplicative update, which keeps Z ≥ 0."""
+def update_output_inputs(
+    layer: Layer, inputs: Tensor, target: Tensor, lambda_z: float, rounds: int = 1
+) -> Tensor:
+    """The Z step of the semi-NMF, eq. 2, by multiplicative updates, which keep Z ≥ 0.
+
+    Z ← Z ⊙ √[((Y Wᵀ)₊ + Z G₋) / ((Y Wᵀ)₋ + Z G₊ + λ_Z Z)], with G = W Wᵀ and Y net of the bias.
+    """
     weights, bias = layer
     pull, gram = (target - bias) @ weights.mT, weights @ weights.mT
-    gain = pull.relu() + inputs @ (-gram).relu()
-    loss = (-pull).relu() + inputs @ gram.relu() + lambda_z * inputs
-    return inputs * ((gain + EPSILON) / (loss + EPSILON)).sqrt()
+    up, down, positive, negative = (
+        pull.relu() + EPSILON,
+        (-pull).relu() + EPSILON,
+        gram.relu(),
+        (-gram).relu(),
+    )
+    positive.diagonal(dim1=1, dim2=2).add_(lambda_z)
+    for _ in range(rounds):
+        inputs = up.baddbmm(inputs, negative).div_(down.baddbmm(inputs, positive)).sqrt_().mul_(inputs)
+    return inputs
 
 
 def _descend(
@@ -96,22 +109,27 @@ def _descend(
 
 
 def update_hidden_layer(
-    layer: Layer, inputs: Tensor, target: Tensor, lambda_w: Penalty
+    layer: Layer, inputs: Tensor, target: Tensor, lambda_w: Penalty, share: float = 1.0
 ) -> tuple[Layer, Tensor]:
     """The W step of eq. 3 and 4, target ≈ f(inputs @ W + b): W ← W + Z⁺ R, with Z⁺ shrunk by λ_W.
 
+    A batch that is a `share` of the rows bears that share of λ_W ‖W‖²; the rest of λ_W holds W where the
+    other rows put it.
     Returns the layer and its new residual.
     """
+    weights, bias = layer
     before = affine(layer, inputs)
     residual = target - before.relu()
-    change = solve_ridge(inputs, residual, lambda_w)
+    solved = solve_ridge(inputs, residual + share * (before - bias), lambda_w)
+    change = (solved[0] - share * weights, solved[1])
     effect = affine(change, inputs)
 
     def move(length: Tensor) -> tuple[Tensor, Tensor]:
-        return target - before.addcmul(effect, length).relu_(), lambda_w * _squares(length * change[0])
+        cost = lambda_w * _squares(share * weights + length * change[0])
+        return target - before.addcmul(effect, length).relu_(), cost
 
-    length, residual = _descend(move, residual, torch.zeros_like(before[:, :1, :1]))
-    return (layer[0] + length * change[0], layer[1] + length * change[1]), residual
+    length, residual = _descend(move, residual, lambda_w * _squares(share * weights))
+    return (weights + length * change[0], bias + length * change[1]), residual
 
 
 def update_hidden_inputs(
@@ -120,8 +138,10 @@ def update_hidden_inputs(
     """The Z step of eq. 3: Z ← f((Z + R W⁺) (I + λ_Z (W Wᵀ)⁺)⁻¹), by the SVD W = U S Vᵀ."""
     U, S, Vt = torch.linalg.svd(layer[0], full_matrices=False)
     S = S[:, None]
-    kept = (S > SINGULAR_CUTOFF * S[..., :1]) / (S.square() + lambda_z + EPSILON)
+    kept = (SINGULAR_CUTOFF * S[..., :1] < S) / (S.square() + lambda_z + EPSILON)
     change = (residual @ (Vt.mT * (S * kept)) - inputs @ (U * (lambda_z * kept))) @ U.mT
+    # Waking idle units too would, step by step, leave every unit active and the layer linear.
+    change *= inputs > 0
 
     def move(length: Tensor) -> tuple[Tensor, Tensor]:
         moved = inputs.addcmul(change, length).relu_()
@@ -154,21 +174,18 @@ class ClassicSolver(Solver):
         return self.temperature.apply(self.layers)
 
     def _lambda_w(self, inputs: Tensor) -> Tensor:
-        values = inputs.values().view(1, 1, -1) if inputs.is_sparse_csr else inputs
-        return self.problem.alpha * PENALTY_SCALE * _squares(values) / inputs.shape[-2]
+        return self.problem.alpha * PENALTY_SCALE * _squares(inputs) / inputs.shape[-2]
 
     def start(self, X: Tensor, Y: Tensor) -> None:
         """Line 1: a stacked autoencoder. Each layer is the hidden layer of a fit of its inputs to themselves."""
-        self.layers = self._random_layers(len(Y))
-        if X.is_sparse_csr:
-            self.layers[0][0].mul_(0.1 * self.problem.sizes[0] ** 0.5)
+        self.layers = self._random_layers(len(Y), sparse=X.is_sparse_csr)
         inputs = X
         for depth, layer in enumerate(self.layers[:-1]):
             for _ in range(0 if inputs.is_sparse_csr else AUTOENCODER_ROUNDS):
                 code = affine(layer, inputs).relu_()
                 decoder = update_output_layer(code, inputs, self._lambda_w(code))
-                code = update_output_inputs(decoder, code, inputs, self.problem.alpha_z)
-                layer, _ = update_hidden_layer(layer, inputs, code, self._lambda_w(inputs))
+                code = update_output_inputs(decoder, code, inputs, self.problem.alpha_z, OUTPUT_ROUNDS)
+                layer, _ = update_hidden_layer(layer, inputs, code, self._lambda_w(inputs), share=0)
             self.layers[depth] = layer
             inputs = affine(layer, inputs).relu_()
         self.layers[-1][0].zero_()
@@ -189,13 +206,14 @@ class ClassicSolver(Solver):
                 min=1
             )
         before = self.layers.copy()
+        share = 0.0 if X.is_sparse_csr else min(1, Y.shape[1] / self.problem.n_rows)
         self.layers[-1] = update_output_layer(Z[-1], target, self._lambda_w(Z[-1]))
         self.temperature.observe(affine(self.layers[-1], Z[-1]), Y)
         if len(Z) > 1:
-            target = update_output_inputs(self.layers[-1], Z[-1], target, lambda_z)
+            target = update_output_inputs(self.layers[-1], Z[-1], target, lambda_z, OUTPUT_ROUNDS)
         for depth in range(len(Z) - 2, -1, -1):
             self.layers[depth], residual = update_hidden_layer(
-                self.layers[depth], Z[depth], target, self._lambda_w(Z[depth])
+                self.layers[depth], Z[depth], target, self._lambda_w(Z[depth]), share
             )
             if depth:
                 target = update_hidden_inputs(self.layers[depth], Z[depth], target, residual, lambda_z)

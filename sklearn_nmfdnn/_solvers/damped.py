@@ -15,29 +15,34 @@ from torch import Tensor
 
 from .._network.mlp import Layer, affine, forward
 from .base import Problem, Solver
-from .gram import BlockInverse, DiagonalInverse, gram_blocks
+from .gram import BlockInverse, DiagonalInverse, gram_blocks, sparse_diagonal, sparse_inverse
 from .regularisation import Regulariser
 
 # Damping of the W step, as a share of the Gram matrix's mean diagonal. The first layer's is high, so
 # that it does not chase the faint, noisy directions of the inputs.
-INPUT_DAMPING, HIDDEN_DAMPING, OUTPUT_DAMPING = 1.0, 0.3, 0.1
-# Damping of W⁺ in the Z step.
-TARGET_DAMPING = 0.1
+INPUT_DAMPING, HIDDEN_DAMPING, OUTPUT_DAMPING = 1.5, 1.0, 0.3
+# Damping of W⁺ in the Z step, as a share and outright: small weights would ask for targets so far off
+# that f cuts every fall and no rise, and the activations would only grow.
+TARGET_DAMPING, TARGET_SHIFT = 0.5, 5.0
 # One factorisation serves this many steps.
-REFRESH = 15
+REFRESH = 20
+# The first steps change the layers most, so one more comes soon.
+EARLY_REFRESH = 4
 # A hidden step changes the pre-activations by about this much, root mean square.
-HIDDEN_STEP = 0.08
+HIDDEN_STEP = 0.12
 # The output step goes this share of the way to the minimum along its line.
-OUTPUT_STEP = 0.5
+OUTPUT_STEP = 0.3
 HIDDEN_MOMENTUM, OUTPUT_MOMENTUM = 0.7, 0.5
 # A unit's step is scaled by its own size plus this share of the layer's, so that idle units stay calm.
 UNIT_DAMPING = 0.1
+# That step is shorter by this power of the share of a full batch.
+SMALL_BATCH_POWER = 0.25
+# A few rows that are unusually wrong step no more than this many times as far.
+MAX_SURPRISE = 2.0
 # Fewer rows give no usable Gram matrix; such a batch uses running variances and a shorter step.
 FULL_BATCH = 32
 # A classifier's batch of at least this many rows hands down only this share of them, drawn by residual.
 THINNED_BATCH, THINNED_SHARE = 512, 0.3
-# The size of the first pre-activations of a sparse X.
-SPARSE_START = 0.1
 # Rows that update the running means.
 MEAN_ROWS = 256
 # Running statistics are cleared below this size, before they turn into slow denormal numbers.
@@ -53,7 +58,7 @@ def non_negative_residual(inputs: Tensor, residual: Tensor, pseudo_inverse: Tens
 def draw_by_residual(residual: Tensor, count: int, random: torch.Generator) -> tuple[Tensor, Tensor]:
     """Draw rows by priority sampling. Return them with the weights that keep sums over rows unbiased."""
     size = torch.linalg.vector_norm(residual, dim=2).add_(NEGLIGIBLE)
-    luck = torch.rand(size.shape, generator=random, device=size.device).add_(NEGLIGIBLE)
+    luck = torch.empty_like(size).uniform_(generator=random).add_(NEGLIGIBLE)
     priority, rows = (size / luck).topk(count + 1, dim=1)
     rows = rows[:, :count]
     return rows, (priority[:, count:] / size.gather(1, rows)).clamp_(min=1)[..., None]
@@ -90,23 +95,20 @@ class DampedSolver(Solver):
         return max(10, math.ceil(max(40, 3 * math.sqrt(n_rows)) / steps_per_epoch))
 
     def start(self, X: Tensor, Y: Tensor) -> None:
-        self.layers = self._random_layers(len(Y))
+        self.layers = self._random_layers(len(Y), sparse=X.is_sparse_csr)
         weights, bias = self.layers[-1]
         weights.zero_()
         bias.copy_(torch.tensor(self.problem.loss.link(self.problem.target_mean)))
-        if X.is_sparse_csr and len(self.layers) > 1:
-            # A row has unit length, and most columns will get too few steps to forget a large start.
-            self.layers[0][0].mul_(SPARSE_START * self.problem.sizes[0] ** 0.5)
 
     def step(self, X: Tensor, Y: Tensor, pace: float) -> Tensor:
         n_rows, top = Y.shape[1], len(self.layers) - 1
         *inputs, output = forward(self.layers, self.regulariser.perturb(X, pace))
         prediction = self.problem.loss.predict(output)
         residual = self.regulariser.residual(Y, prediction, pace)
-        stale = self.steps < 2 or self.steps % REFRESH == 0
+        stale = self.steps % REFRESH == 0 or self.steps == EARLY_REFRESH
         for depth, values in enumerate(inputs):
             self._observe(depth, values, stale)
-        pace *= min(1, n_rows / FULL_BATCH) ** 0.5
+        pace *= min(1, n_rows / FULL_BATCH) ** SMALL_BATCH_POWER
         self._step_output_layer(inputs[top], residual, prediction, pace)
         weights = None
         if top and self.problem.loss.classifies and n_rows >= THINNED_BATCH and not X.is_sparse_csr:
@@ -119,7 +121,7 @@ class DampedSolver(Solver):
             if weights is not None and depth == top:
                 residual *= weights
             self._step_hidden_layer(depth - 1, inputs[depth - 1], residual, n_rows, pace)
-        self.regulariser.shrink(self.layers, pace)
+        self.regulariser.shrink(self.layers, n_rows, pace)
         self.steps += 1
         return self.problem.loss.by_row(prediction, Y).mean(1)
 
@@ -137,22 +139,20 @@ class DampedSolver(Solver):
             OUTPUT_DAMPING if depth == len(self.layers) - 1 else HIDDEN_DAMPING if depth else INPUT_DAMPING
         )
         if inputs.is_sparse_csr:
-            squares = torch.zeros(inputs.shape[1], device=inputs.device)
-            squares.index_add_(0, inputs.col_indices(), inputs.values().square() / n_rows)
-            self.memory["mean_0"] = torch.zeros_like(squares).view(1, 1, -1)
-            self.inverses[0] = DiagonalInverse(
-                self._running("variance_0", squares.view(1, 1, -1), FULL_BATCH), damping
-            )
+            squares = self._running("variance_0", sparse_diagonal(inputs) / n_rows, FULL_BATCH)
+            self.memory["mean_0"] = torch.zeros_like(squares)
+            self.inverses[0] = sparse_inverse(squares, damping)
             return
         if f"mean_{depth}" not in self.memory and n_rows < FULL_BATCH:
             # Centred on its own mean, a first batch of one row would have nothing to learn from.
             self.memory[f"mean_{depth}"] = torch.zeros_like(inputs[:, :1])
         mean = self._running(f"mean_{depth}", inputs[:, :MEAN_ROWS].mean(1, keepdim=True), n_rows)
         if n_rows < FULL_BATCH:
+            self.memory.setdefault(f"variance_{depth}", torch.ones_like(mean))  # as the inputs are scaled
             variance = self._running(
                 f"variance_{depth}", (inputs - mean).square_().mean(1, keepdim=True), n_rows
             )
-            self.inverses[depth] = DiagonalInverse(variance, HIDDEN_DAMPING + INPUT_DAMPING)
+            self.inverses[depth] = DiagonalInverse(variance, HIDDEN_DAMPING)
         elif stale:
             for state in (mean, *self.momenta.get(depth, ())):
                 state.copy_(state.hardshrink(NEGLIGIBLE))
@@ -166,8 +166,11 @@ class DampedSolver(Solver):
     def _pseudo_inverse(weights: Tensor, n_rows: int) -> Tensor:
         """Return the damped W⁺ = (WᵀW + damping)⁻¹ Wᵀ."""
         if n_rows < FULL_BATCH or weights.shape[2] == 1:
-            return DiagonalInverse(weights.square().sum(1, keepdim=True), TARGET_DAMPING) @ weights.mT
-        return BlockInverse(gram_blocks(weights), TARGET_DAMPING) @ weights.mT
+            return (
+                DiagonalInverse(weights.square().sum(1, keepdim=True), TARGET_DAMPING, TARGET_SHIFT)
+                @ weights.mT
+            )
+        return BlockInverse(gram_blocks(weights), TARGET_DAMPING, TARGET_SHIFT) @ weights.mT
 
     def _least_squares(self, depth: int, inputs: Tensor, residual: Tensor, n_rows: int) -> tuple[Tensor, ...]:
         """Return the damped least-squares change of W, the change of the bias, and Zᵀ R over the rows."""
@@ -202,7 +205,8 @@ class DampedSolver(Solver):
         change, offset, covariance = self._least_squares(depth, inputs, residual, n_rows)
         # changeᵀ (Gram + damping) change bounds the mean squared effect, even on rows outside the batch.
         energy = covariance.mul_(change).sum(1, keepdim=True).addcmul_(offset, offset)
-        energy = self._running(f"energy_{depth}", energy.clamp_(min=NEGLIGIBLE**2), n_rows)
+        usual = self._running(f"energy_{depth}", energy.clamp_(min=NEGLIGIBLE**2), n_rows)
+        energy = usual if n_rows >= FULL_BATCH else usual.maximum(energy / MAX_SURPRISE**2)
         scale = energy.add(energy.mean(2, keepdim=True), alpha=UNIT_DAMPING).rsqrt_()
         change = self.momenta[depth][0].mul_(HIDDEN_MOMENTUM).addcmul_(change, scale)
         offset = self.momenta[depth][1].mul_(HIDDEN_MOMENTUM).addcmul_(offset, scale)

@@ -15,19 +15,16 @@ def gram_blocks(matrix: Tensor) -> list[Tensor]:
 
 
 class BlockInverse:
-    """(G + damping · mean(diag G) · I)⁻¹ of a G in blocks."""
+    """(G + (damping · mean(diag G) + shift) I)⁻¹ of a G in blocks."""
 
-    def __init__(self, blocks: list[Tensor], damping: float) -> None:
+    def __init__(self, blocks: list[Tensor], damping: float, shift: float = MIN_SHIFT) -> None:
         self.blocks = []
         for block in blocks:
             damped = block.clone()
             diagonal = damped.diagonal(dim1=-2, dim2=-1)
-            diagonal += diagonal.mean(-1, keepdim=True).mul_(damping).add_(MIN_SHIFT)
-            # The `_ex` forms don't make a GPU wait for the host to read an error code.
-            factor = torch.linalg.cholesky_ex(damped).L
-            identity = torch.eye(block.shape[-1], device=block.device)
-            root = torch.linalg.solve_triangular(factor, identity, upper=False)
-            self.blocks.append(root.mT @ root)
+            diagonal += diagonal.mean(-1, keepdim=True).mul_(damping).add_(shift)
+            # The `_ex` form doesn't make a GPU wait for the host to read an error code.
+            self.blocks.append(torch.linalg.inv_ex(damped).inverse)
 
     def __matmul__(self, right: Tensor) -> Tensor:
         if len(self.blocks) == 1:
@@ -39,8 +36,20 @@ class BlockInverse:
 class DiagonalInverse:
     """The same for a G of which only the diagonal is known, as (group, 1, columns)."""
 
-    def __init__(self, diagonal: Tensor, damping: float) -> None:
-        self.factors = (diagonal + damping * diagonal.mean(-1, keepdim=True) + MIN_SHIFT).reciprocal().mT
+    def __init__(self, diagonal: Tensor, damping: float, shift: float = MIN_SHIFT) -> None:
+        self.factors = (diagonal + damping * diagonal.mean(-1, keepdim=True) + shift).reciprocal().mT
 
     def __matmul__(self, right: Tensor) -> Tensor:
         return self.factors * right
+
+
+def sparse_diagonal(matrix: Tensor) -> Tensor:
+    """Return the diagonal of matrixᵀ matrix for a CSR matrix, as (1, 1, columns)."""
+    squares = matrix.values().new_zeros(matrix.shape[1])
+    return squares.index_add_(0, matrix.col_indices(), matrix.values().square()).view(1, 1, -1)
+
+
+def sparse_inverse(diagonal: Tensor, damping: float) -> DiagonalInverse:
+    """Damp by the column of a typical entry. The mean column is nearly empty, and would favour rare ones."""
+    typical = diagonal.square().sum() / (diagonal.sum() + MIN_SHIFT)
+    return DiagonalInverse(diagonal + damping * typical, 0.0)

@@ -11,17 +11,21 @@ from .base import Problem
 # The alpha at which the constants below hold. Strength grows as its square root, so that a grid over
 # several decades runs from overfit to underfit.
 USUAL_ALPHA = 1e-3
+# Regularisation is at full strength from this many passes over the rows.
+MANY_EPOCHS = 6
 # Noise, in input spreads, for 100 rows a column while nothing of y is explained. It falls with the
 # unexplained share, so it stays high on a noisy target and vanishes on a clean one.
-NOISE, MAX_NOISE = 1.3, 2.0
+NOISE, MAX_NOISE = 1.3, 1.45
 # The share of it that is left as training ends.
 FINAL_NOISE = 0.45
+# It rises over this many steps, so that a clean target is found before the noise can hide it.
+NOISE_RAMP = 12
 # A classifier that sees its rows often keeps this much, times the spacing of the rows.
-CLASS_NOISE = 0.3
+CLASS_NOISE = 0.38
 # How fast the unexplained share follows the batches.
 LEVEL_RATE = 0.35
 # Weight decay a step at 2,000 rows, and the power of the rows by which it falls.
-DECAY, DECAY_POWER, MAX_DECAY = 0.008, 0.4, 0.5
+DECAY, DECAY_POWER, MAX_DECAY = 0.007, 0.4, 0.5
 # Fewer rows than this decay no faster.
 FEW_ROWS = 100
 # Each input's weights shrink together by this share of the mean input's, a step, at 20 columns.
@@ -41,6 +45,8 @@ class Regulariser:
         self.windows = 0
         strength = math.sqrt(problem.alpha / USUAL_ALPHA)
         rows, columns = problem.n_rows, problem.n_columns
+        # Rows that are seen once can't be overfitted.
+        strength *= min(1, math.log1p(problem.epochs) / math.log1p(MANY_EPOCHS)) ** 2
         scarcity = (2000 / max(rows, FEW_ROWS)) ** DECAY_POWER
         self.decay = min(MAX_DECAY, DECAY * strength * scarcity)
         self.shrinkage = min(MAX_SHRINKAGE, SHRINKAGE * strength * scarcity**0.5 * (columns / 20) ** 0.3)
@@ -50,8 +56,7 @@ class Regulariser:
         self.floor = 0.0
         self.smoothing = 0.0
         if problem.loss.classifies:
-            repetition = min(1, math.log(max(1, problem.epochs)) / math.log(4))
-            self.floor = strength**0.5 * CLASS_NOISE * rows ** (-2 / columns) * repetition
+            self.floor = strength**0.5 * CLASS_NOISE * rows ** (-2 / columns)
             self.smoothing = SMOOTHING
 
     def perturb(self, X: Tensor, pace: float) -> Tensor:
@@ -60,13 +65,12 @@ class Regulariser:
             return X
         if len(self.pool) < X.numel() + POOL_SLACK * (self.windows > 0):
             size = X.numel() + 2 * POOL_SLACK * (self.windows > 0)
-            self.pool = torch.randn(size, generator=self.random, device=X.device)
+            self.pool = X.new_empty(size).normal_(generator=self.random)
         # A stride coprime to any slack visits the windows in a scattered order.
         start = self.windows * 7919 % (len(self.pool) - X.numel() + 1)
         self.windows += 1
-        size = (
-            self.memory["unexplained"] * (self.noise * (FINAL_NOISE + (1 - FINAL_NOISE) * pace)) + self.floor
-        )
+        noise = self.noise * (FINAL_NOISE + (1 - FINAL_NOISE) * pace) * min(1, self.windows / NOISE_RAMP)
+        size = (self.memory["unexplained"] * noise).clamp_(min=self.floor)
         return X.addcmul_(self.pool[start : start + X.numel()].view_as(X), size)
 
     def residual(self, Y: Tensor, prediction: Tensor, pace: float) -> Tensor:
@@ -80,8 +84,9 @@ class Regulariser:
             residual.add_(Y, alpha=-smoothing).add_(smoothing / max(2, Y.shape[2]))
         return residual
 
-    def shrink(self, layers: list[Layer], pace: float) -> None:
+    def shrink(self, layers: list[Layer], n_rows: int, pace: float) -> None:
         """Decay the weights, in step with how far they have just moved."""
+        pace *= min(1, n_rows / FEW_ROWS) ** 0.5
         keep = 1 - self.decay * pace
         first = layers[0][0]
         norms = torch.linalg.vector_norm(first, dim=2, keepdim=True).add_(1e-12)

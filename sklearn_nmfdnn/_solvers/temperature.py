@@ -26,7 +26,7 @@ class Temperature:
         if not self.loss.classifies:
             return
         output, Y = output[:, :ROWS], Y[:, :ROWS]
-        scales = torch.linspace(MIN_SCALE, MAX_SCALE, CANDIDATES, device=Y.device)
+        scales = torch.linspace(MIN_SCALE, MAX_SCALE, CANDIDATES, dtype=Y.dtype, device=Y.device)
         logits = (output[:, None] - 0.5) * scales[:, None, None]
         losses = self.loss.by_row(self.loss.predict(logits), Y[:, None]).mean(2)
         losses = self.memory.get("losses", losses).lerp(losses, Y.shape[1] / ROWS)

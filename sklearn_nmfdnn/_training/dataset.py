@@ -3,15 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from .._preprocessing.preprocessor import Preprocessor
-from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type, read, stays_sparse
+from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 
 # Preprocessed rows are kept if they take no more than this, or this share of a GPU's free memory.
 CACHE_BYTES, GPU_CACHE_SHARE = 128 << 20, 0.4
@@ -35,9 +35,14 @@ class Dataset:
         # joblib's Dask backend sends an argument once, and not with each task, if it says that it is large.
         return 4 * self.X.shape[0] * cells_per_row(self.X)
 
+    @property
+    def sparse(self) -> bool:
+        """Whether the batches are sparse."""
+        return self.preprocessor is not None and self.preprocessor.reads_sparse(self.X)
+
     def cached(self, device: torch.device) -> "Dataset":
         """Return the same rows preprocessed, if they fit."""
-        if self.preprocessor is None or stays_sparse(self.X):
+        if self.preprocessor is None or self.sparse:
             return self
         shape = (len(self.rows), self.preprocessor.width)
         room = GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else CACHE_BYTES
@@ -65,9 +70,9 @@ class Reader:
         if data.preprocessor is None:
             self.inputs, self.targets = to_tensor(data.X, device), to_tensor(data.y, device)
             return
-        self.dtype = data.preprocessor.precision(float_type(data.X))
-        self.stages = data.preprocessor.cast(self.dtype)
-        if not stays_sparse(data.X):
+        self.read = partial(data.preprocessor.read, data.X)
+        self.stages = data.preprocessor.cast(data.preprocessor.precision(float_type(data.X)))
+        if not data.sparse:
             encoding, projection = (
                 {name: to_tensor(array, device) for name, array in arrays.items()}
                 for arrays in (self.stages.encoding, self.stages.projection)
@@ -76,8 +81,8 @@ class Reader:
 
     def preprocess(self, rows: np.ndarray) -> Tensor:
         """Return rows of the raw X as the first layer's inputs."""
-        block = read(self.data.X, rows).astype(self.dtype, copy=False)
-        if not sparse.issparse(block):
+        block = self.read(rows)
+        if not self.data.sparse:
             return self.stages(to_tensor(block, self.device)).float()
         block = self.stages(block).astype(np.float32)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls CSR tensors "beta"

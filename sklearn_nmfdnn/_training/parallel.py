@@ -9,7 +9,6 @@ from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, MultiprocessingBackend, ThreadingBackend, get_active_backend
 
 from .._network.mlp import join, select
-from .._preprocessing.rows import stays_sparse
 from .dataset import Dataset
 from .loop import Job, Networks, Result, train_group
 from .monitor import Monitor
@@ -42,12 +41,8 @@ def train_networks(
     n_jobs: int | None,
     verbose: bool,
 ) -> Result:
-    """Train the networks, each from its seed.
-
-    A GPU takes them all as one group. A CPU takes them one by one, so that how they are spread over
-    workers can't change their rounding.
-    """
-    size = 1 if job.device.type == "cpu" or stays_sparse(data.X) else start.count
+    """Train the networks, each group from its first seed."""
+    size = _group_size(data, job, start.count)
     groups = [slice(first, first + size) for first in range(0, start.count, size)]
     step = (
         sum(m * n for m, n in pairwise(job.problem.sizes)) * job.plan.epoch_length / job.plan.steps_per_epoch
@@ -79,6 +74,11 @@ def train_networks(
             )
         monitor.finish(sum(len(result.losses) for result in results))
     return _join(results)
+
+
+def _group_size(data: Dataset, job: Job, count: int) -> int:
+    """A GPU takes all networks at once. A CPU takes them singly, so that `n_jobs` can't change their rounding."""
+    return 1 if job.device.type == "cpu" or data.sparse else count
 
 
 def _count_workers(n_jobs: int | None, n_groups: int) -> int:

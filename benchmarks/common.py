@@ -1,0 +1,77 @@
+"""What the benchmarks of the NMF estimators share: timing, data and the peers."""
+
+import time
+import warnings
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_nmfdnn import NMFMLPRegressor
+
+warnings.filterwarnings("ignore", category=ConvergenceWarning)
+
+
+def timed(function, *args, **kwargs):
+    """Return the seconds that a call takes, and its result."""
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - start, result
+
+
+def finish_imports():
+    """Make everyone's lazy imports now, so that no timing includes them."""
+    NMFMLPRegressor().fit(np.eye(4), np.arange(4))
+    torch.optim.AdamW([torch.zeros(1, requires_grad=True)], fused=True)
+
+
+def load_images(path):
+    """Return X_train, y_train, X_test and y_test of an .npz file of 8-bit pixels."""
+    with np.load(Path(path)) as data:
+        X_train, X_test = (data[key].astype(np.float32) / 255 for key in ("X_train", "X_test"))
+        return X_train, data["y_train"], X_test, data["y_test"]
+
+
+def scaled_mlp(classify, **parameters):
+    """Return scikit-learn's MLP behind a StandardScaler, and with a scaled target if it regresses."""
+    if classify:
+        return make_pipeline(StandardScaler(), MLPClassifier(**parameters))
+    mlp = TransformedTargetRegressor(MLPRegressor(**parameters), transformer=StandardScaler())
+    return make_pipeline(StandardScaler(), mlp)
+
+
+def has_fast_bfloat16():
+    """Tell whether this processor multiplies bfloat16 natively."""
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def train_adamw(X, y, hidden, epochs, seed, *, noise=0.0, bfloat16=False):
+    """Train an MLP by backpropagation: fused AdamW, one cycle to 3e-3, batch 256, label smoothing 0.1."""
+    torch.manual_seed(seed)
+    X, y = torch.as_tensor(X), torch.as_tensor(y)
+    sizes = [X.shape[1], *hidden]
+    layers = [
+        part for m, n in pairwise(sizes) for part in (torch.nn.Linear(m, n), torch.nn.ReLU(inplace=True))
+    ]
+    network = torch.nn.Sequential(*layers, torch.nn.Linear(sizes[-1], int(y.max()) + 1))
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=epochs * -(-len(X) // 256))
+    for _ in range(epochs):
+        for rows in torch.randperm(len(X)).split(256):
+            batch = X[rows]
+            if noise:
+                batch.add_(torch.randn_like(batch), alpha=noise)
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+                loss = torch.nn.functional.cross_entropy(network(batch), y[rows], label_smoothing=0.1)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+    return network.requires_grad_(False)

@@ -113,7 +113,7 @@ def test_rules_outside_the_prior_come_out_whole():
         assert str(program.rules["x1"]).startswith("x1 = sumgt(x2, x3, x4, x5, x6, 2)")
 
 
-@pytest.mark.parametrize(("n_runs", "n_steps", "least_decided"), [(50, 1, 0.5), (1, 13, 0.02)])
+@pytest.mark.parametrize(("n_runs", "n_steps", "least_decided"), [(50, 1, 0.5), (4, 5, 0.1)])
 def test_decided_rules_have_true_regulators(n_runs, n_steps, least_decided):
     verdicts = []
     for seed in range(8):
@@ -123,6 +123,13 @@ def test_decided_rules_have_true_regulators(n_runs, n_steps, least_decided):
                 verdicts.append(set(rule.regulators) <= set(truth.rules[name].regulators))
     assert len(verdicts) > least_decided * 8 * 12
     assert np.mean(verdicts) >= 0.9
+
+
+def test_one_run_of_14_points_decides_the_genes_that_change_three_times():
+    ring = LogicProgram({"a": "!e", "b": "a", "c": "b", "d": "c", "e": "d"})
+    program = learn(*make_transitions(ring.simulate(pd.Series(0, list("abcde")), 13)))
+    assert [rule.expression for rule in program.rules.values()] == [r.expression for r in ring.rules.values()]
+    assert [rule.evidence.decided for rule in program.rules.values()] == [True, True, True, False, False]
 
 
 def test_perfect_fits_of_chance_are_not_decided():

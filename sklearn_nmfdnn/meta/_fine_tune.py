@@ -55,8 +55,9 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
 
     # The seed is fixed, as the rows and columns come in an order that depends on their contents alone.
     rng, n_rows = np.random.default_rng(0), len(batch.z)
-    start, is_open = _add_spares(predicted, batch, batch.weight * residual, rng)
     rows, held_out, kept = _hold_out(batch)
+    # Inputs picked with the held-out rows in view would pass the test on those rows by luck.
+    start, is_open = _add_spares(predicted, batch, kept * residual, rng)
     z, y = batch.z[rows], batch.y[:, rows]
     before = residual[:, rows].square()
     best = Layers(*(part.clone() for part in start))

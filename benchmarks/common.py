@@ -52,26 +52,26 @@ def has_fast_bfloat16():
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
-def train_adamw(X, y, hidden, epochs, seed, *, noise=0.0, bfloat16=False):
+def train_adamw(X, y, hidden, epochs, seed, *, noise=0.0, bfloat16=False, device="cpu"):
     """Train an MLP by backpropagation: fused AdamW, one cycle to 3e-3, batch 256, label smoothing 0.1."""
     torch.manual_seed(seed)
-    X, y = torch.as_tensor(X), torch.as_tensor(y)
+    X, y = torch.as_tensor(X, device=device), torch.as_tensor(y, device=device)
     sizes = [X.shape[1], *hidden]
     layers = [
         part for m, n in pairwise(sizes) for part in (torch.nn.Linear(m, n), torch.nn.ReLU(inplace=True))
     ]
-    network = torch.nn.Sequential(*layers, torch.nn.Linear(sizes[-1], int(y.max()) + 1))
+    network = torch.nn.Sequential(*layers, torch.nn.Linear(sizes[-1], int(y.max()) + 1)).to(device)
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=epochs * -(-len(X) // 256))
     for _ in range(epochs):
-        for rows in torch.randperm(len(X)).split(256):
+        for rows in torch.randperm(len(X), device=device).split(256):
             batch = X[rows]
             if noise:
                 batch.add_(torch.randn_like(batch), alpha=noise)
-            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            with torch.autocast(X.device.type, torch.bfloat16, enabled=bfloat16):
                 loss = torch.nn.functional.cross_entropy(network(batch), y[rows], label_smoothing=0.1)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             schedule.step()
-    return network.requires_grad_(False)
+    return network.requires_grad_(False).cpu()

@@ -31,7 +31,7 @@ def adamw(X, y, epochs, seed, **options):
     return lambda X: network(torch.as_tensor(X)).argmax(1).numpy()
 
 
-def adamw_on_our_inputs(X, y, epochs, seed):
+def adamw_on_our_inputs(X, y, epochs, seed, device):
     """AdamW with our low-rank inputs and about our noise, to tell their gain from the solver's."""
     rows = sample_of(X, y)
     targets = np.eye(y.max() + 1)[y[rows]]
@@ -42,28 +42,29 @@ def adamw_on_our_inputs(X, y, epochs, seed):
     def inputs(X):
         return np.concatenate([stages(block) for block in np.array_split(X, len(X) // 256)])
 
-    predict = adamw(inputs(X), y, epochs, seed, noise=0.3)
+    predict = adamw(inputs(X), y, epochs, seed, noise=0.3, device=device)
     return lambda X: predict(inputs(X))
 
 
 CONTENDERS = {
-    "ours": (ours, [1, 2, 3, 4, 6, 8]),
+    "ours": (ours, [1, 2, 3, 4]),
     "adamw": (adamw, [5]),
     "adamw-bfloat16": (partial(adamw, bfloat16=True), [5] if has_fast_bfloat16() else []),
-    "adamw-our-inputs": (adamw_on_our_inputs, [2, 3, 5]),
-    "ours-long": (ours, [20]),
+    "adamw-our-inputs": (adamw_on_our_inputs, [3, 5]),
+    "ours-long": (ours, [15]),
     "ours-p5": (partial(ours, n_parallel_networks=5), [3]),
-    "classic": (partial(ours, solver="classic"), [4]),
+    "ours-p10": (partial(ours, n_parallel_networks=10), [3]),
+    "classic": (partial(ours, solver="classic"), [6]),
 }
 
 
-def climb(name, data, seeds):
+def climb(name, data, seeds, device):
     """Return (seconds, error) for each rung of a contender's ladder."""
     X, y, X_test, y_test = data
     fit, ladder = CONTENDERS[name]
     rungs = []
     for epochs in ladder:
-        runs = [timed(fit, X, y, epochs, seed) for seed in range(seeds)]
+        runs = [timed(fit, X, y, epochs, seed, device=device) for seed in range(seeds)]
         rungs.append(
             np.mean([(seconds, np.mean(predict(X_test) != y_test)) for seconds, predict in runs], axis=0)
         )
@@ -94,13 +95,14 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--file", default="mnist.npz")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=["mlp", *CONTENDERS], default=["mlp", *CONTENDERS])
     args = parser.parse_args()
     data = load_images(args.data / args.file)
     finish_imports()
     results = {
-        name: climb_mlp(data, args.seeds) if name == "mlp" else climb(name, data, args.seeds)
+        name: climb_mlp(data, args.seeds) if name == "mlp" else climb(name, data, args.seeds, args.device)
         for name in args.only
     }
     own = results.get("ours", []) + results.get("ours-long", [])

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # A fit draws at least this many rows an epoch; a handful are repeated, each time under other noise.
 MIN_EPOCH_LENGTH = 64
+# A stream is taken to bring at least this many rows, so that no solver commits to its first few.
+MIN_STREAM_ROWS = 1000
 
 
 class BaseNMFMLP(StoredEstimator, ABC):
@@ -262,7 +264,7 @@ class BaseNMFMLP(StoredEstimator, ABC):
         check_size(sizes, start.count)
         length = rows.count if stream else rows.count * math.ceil(MIN_EPOCH_LENGTH / rows.count)
         solver = SOLVERS[self.solver]
-        # An automatic number of epochs is already no more than it takes, so only a validation score cuts it short.
+        # Automatic epochs are already no more than it takes, so only a validation score cuts them short.
         patience = self.n_iter_no_change if validation or epochs != "auto" else None
         plan = make_plan(
             solver,
@@ -271,19 +273,21 @@ class BaseNMFMLP(StoredEstimator, ABC):
             epochs=epochs,
             batch_size=self.batch_size,
             steps_before=self._steps,
+            rows_before=self._draws,
             patience=patience,
             tol=self.tol,
         )
         self._rows = self._rows + rows.count if stream else rows.count
+        n_rows = max(self._rows, MIN_STREAM_ROWS) if stream else self._rows
         problem = Problem(
             sizes=sizes,
             loss=LOSSES[self._loss],
             alpha=self.alpha,
             alpha_z=self.alpha_z,
-            n_rows=self._rows,
+            n_rows=n_rows,
             n_columns=preprocessor.rank,
             rotated=preprocessor.rank < rows.X.shape[1],
-            epochs=(self._draws + plan.epochs * length) / self._rows,
+            epochs=(self._draws + plan.epochs * length) / n_rows,
             target_mean=mean,
             target_variance=variance,
         )

@@ -14,7 +14,7 @@ from .._network.mlp import Layer
 
 # The first weights on a sparse X, whose rows have unit length. Most columns get too few steps to forget
 # a large start.
-SPARSE_START = 0.1
+SPARSE_START = 0.3
 
 
 @dataclass(frozen=True)

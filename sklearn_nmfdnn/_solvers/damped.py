@@ -21,6 +21,8 @@ from .regularisation import Regulariser
 # Damping of the W step, as a share of the Gram matrix's mean diagonal. The first layer's is high, so
 # that it does not chase the faint, noisy directions of the inputs.
 INPUT_DAMPING, HIDDEN_DAMPING, OUTPUT_DAMPING = 1.5, 1.0, 0.3
+# And outright, so that the stale Gram matrix of constant inputs allows no huge step once they vary.
+GRAM_SHIFT = 0.01
 # Damping of W⁺ in the Z step, as a share and outright: small weights would ask for targets so far off
 # that f cuts every fall and no rise, and the activations would only grow.
 TARGET_DAMPING, TARGET_SHIFT = 0.5, 5.0
@@ -152,7 +154,7 @@ class DampedSolver(Solver):
             variance = self._running(
                 f"variance_{depth}", (inputs - mean).square_().mean(1, keepdim=True), n_rows
             )
-            self.inverses[depth] = DiagonalInverse(variance, HIDDEN_DAMPING)
+            self.inverses[depth] = DiagonalInverse(variance, HIDDEN_DAMPING, GRAM_SHIFT)
         elif stale:
             for state in (mean, *self.momenta.get(depth, ())):
                 state.copy_(state.hardshrink(NEGLIGIBLE))
@@ -160,7 +162,7 @@ class DampedSolver(Solver):
             for new, old in zip(blocks, self.grams.get(depth, ()), strict=False):
                 new.lerp_(old.hardshrink(NEGLIGIBLE), 0.5)
             self.grams[depth] = blocks
-            self.inverses[depth] = BlockInverse(blocks, damping)
+            self.inverses[depth] = BlockInverse(blocks, damping, GRAM_SHIFT)
 
     @staticmethod
     def _pseudo_inverse(weights: Tensor, n_rows: int) -> Tensor:

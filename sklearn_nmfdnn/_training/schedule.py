@@ -10,6 +10,8 @@ from .._solvers import Solver
 WARM_UP = 0.07
 # A model that goes on in short calls slows down once it has had this many steps.
 MIN_HORIZON = 20
+# Smaller steps teach little each, so they count as one until they add up to this many rows.
+ROWS_OF_A_STEP = 8
 # When the training loss levels off, this share of the epochs so far is added to bring the pace to zero.
 COOL_DOWN = 0.3
 
@@ -34,6 +36,7 @@ def make_plan(
     epochs: Any,
     batch_size: Any,
     steps_before: int,
+    rows_before: int,
     patience: int | None,
     tol: float,
 ) -> Plan:
@@ -43,6 +46,7 @@ def make_plan(
     steps_per_epoch = math.ceil(epoch_length / batch_size)
     if epochs == "auto":
         epochs = solver.auto_epochs(epoch_length, steps_per_epoch)
+    steps_before = min(steps_before, rows_before // ROWS_OF_A_STEP)
     return Plan(int(epochs), epoch_length, steps_per_epoch, steps_before, patience, tol)
 
 

@@ -96,7 +96,6 @@ def stream(model, X, y, size, **options):
 @pytest.mark.parametrize("size", [1, 10, 100])
 def test_a_raw_stream_does_as_well_as_the_scaled_mlp(digits, size):
     X, y, X_test, y_test = digits
-    X, y = (X[:400], y[:400]) if size == 1 else (X, y)
     scale = StandardScaler().fit(X).transform
     ours = stream(NMFMLPClassifier(random_state=0), X, y, size, classes=range(10))
     peer = stream(MLPClassifier(random_state=0), scale(X), y, size, classes=range(10))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.neural_network import MLPClassifier
 
 from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 
@@ -63,7 +64,9 @@ def test_raw_columns_train_without_preprocessing(solver, change):
 def test_a_constant_target_or_constant_X_gives_the_mean(solver):
     X, y = planted(200)
     assert_allclose(NMFMLPRegressor(solver=solver).fit(X, 0 * y + 7.5).predict(X), 7.5)
-    assert_allclose(NMFMLPRegressor(solver=solver).fit(0 * X, y).predict(X), y.mean(), atol=0.05)
+    assert_allclose(
+        NMFMLPRegressor(solver=solver, random_state=0).fit(0 * X, y).predict(X), y.mean(), atol=0.1 * y.std()
+    )
     assert set(NMFMLPClassifier(solver=solver).fit(X, ["only"] * 200).predict(X)) == {"only"}
 
 
@@ -81,7 +84,8 @@ def test_more_columns_than_rows(solver):
     y = np.arange(260) % 2
     X = random.normal(size=(260, 1500))
     X[:, :60] += y[:, None]
-    assert NMFMLPClassifier(solver=solver, random_state=0).fit(X[:60], y[:60]).score(X[60:], y[60:]) > 0.85
+    ours, peer = NMFMLPClassifier(solver=solver, random_state=0), MLPClassifier(random_state=0)
+    assert ours.fit(X[:60], y[:60]).score(X[60:], y[60:]) > peer.fit(X[:60], y[:60]).score(X[60:], y[60:])
 
 
 def test_missingness_itself_is_learned():

@@ -32,7 +32,7 @@ STYLES = {
 class Scale(NamedTuple):
     variables: tuple[int, ...]
     examples: tuple[int, ...]
-    test_programs: int
+    test_programs: int  # for 50 variables or more; smaller programs make up as many targets
     training_programs: int
     transitions: int  # of each training program
     steps: int  # of the paper's meta-model
@@ -40,7 +40,7 @@ class Scale(NamedTuple):
 
 SCALES = {
     "quick": Scale((10,), (10, 100), 1, 3, 100, 10),
-    "usual": Scale((10, 50, 100, 200), (10, 20, 30, 50, 100), 5, 45, 1000, 200),
+    "usual": Scale((10, 50, 100, 200), (10, 20, 50, 100), 2, 45, 600, 100),
     "full": Scale((10, 50, 100, 200), tuple(range(10, 101, 10)), 5, 45, 8000, 7200),
 }
 
@@ -65,7 +65,7 @@ def measure(scale: Scale, variables: int, histories: str) -> list[dict]:
         n_steps=scale.steps,
     )
     contenders = {"random weights": None, "paper's meta-model": paper, "default meta-model": "default"}
-    for seed in range(scale.test_programs):
+    for seed in range(scale.test_programs * max(1, 50 // variables)):
         program = random_program(variables, DELAY, random_state=rng)
         X_test, y_test = observe(program, N_TEST, run_length, rng)
         for n in scale.examples:

@@ -51,10 +51,10 @@ CONTENDERS = {
     "adamw": (adamw, [5]),
     "adamw-bfloat16": (partial(adamw, bfloat16=True), [5] if has_fast_bfloat16() else []),
     "adamw-our-inputs": (adamw_on_our_inputs, [3, 5]),
-    "ours-long": (ours, [15]),
+    "ours-long": (ours, [30]),
     "ours-p5": (partial(ours, n_parallel_networks=5), [3]),
     "ours-p10": (partial(ours, n_parallel_networks=10), [3]),
-    "classic": (partial(ours, solver="classic"), [6]),
+    "classic": (partial(ours, solver="classic"), [10]),
 }
 
 

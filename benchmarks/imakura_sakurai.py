@@ -36,7 +36,7 @@ def one_network(method, data, hidden, epochs, seed):
 
 
 def convergence(method, data, hidden, ladder):
-    """Return seconds and error by p and rung. Ten networks serve each p, in as many disjoint sets as they make."""
+    """Return seconds and error by p and rung. Each p splits the same ten networks into disjoint sets."""
     table = np.zeros((len(COUNTS), len(ladder), 2))
     for rung, epochs in enumerate(ladder):
         runs = [one_network(method, data, hidden, epochs, seed) for seed in range(max(COUNTS))]

@@ -35,9 +35,7 @@ def jobs():
             timed(NMFMLPRegressor(hidden, n_parallel_networks=count, n_jobs=n_jobs).fit, X, y)[0]
             for n_jobs in (1, 2)
         )
-        print(
-            f"{n_rows} rows, {count} networks {hidden}: {one:.2f} s, with n_jobs=2 {two:.2f} s, {one / two:.2f}x"
-        )
+        print(f"{n_rows} rows, {count} of {hidden}: {one:.2f} s, n_jobs=2 {two:.2f} s, {one / two:.2f}x")
 
 
 def rows():
@@ -96,9 +94,8 @@ def text():
     print(f"MLPClassifier's best of 6 epochs: {peer_error:.2%} in {peer_seconds:.1f} s")
     for epochs in (1, 2, 4, "auto"):
         seconds, model = timed(NMFMLPClassifier(max_iter=epochs, random_state=0).fit, *train)
-        print(
-            f"ours, max_iter={epochs}: {1 - model.score(*test):.2%} in {seconds:.1f} s, {peer_seconds / seconds:.1f}x"
-        )
+        error = 1 - model.score(*test)
+        print(f"ours, {epochs} epochs: {error:.2%} in {seconds:.1f} s, {peer_seconds / seconds:.1f}x")
 
 
 PARTS = {"jobs": jobs, "rows": rows, "file": file, "sparse": text}

@@ -157,7 +157,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
             check_classification_targets(np.repeat(labels, 2).astype(y.dtype))
         elif len(others := y[(y != 0) & (y != 1)]):
             raise ValueError(
-                f"Unknown label type: a y of {y.shape[1]} columns must hold multilabel indicators, 0 or 1; got "
+                f"Unknown label type: a y of {y.shape[1]} columns must hold indicators, 0 or 1; got "
                 f"{others[:1].tolist()[0]!r}. For several multiclass outputs, use MultiOutputClassifier."
             )
         return y
@@ -199,7 +199,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         codes = pd.Index(self.classes_).get_indexer(y).astype(np.int32)
         if codes.min() < 0:
             raise ValueError(
-                f"y has new classes {pd.unique(y[codes < 0])[:10].tolist()}, and the model has outputs only for "
+                f"y has new classes {pd.unique(y[codes < 0])[:10].tolist()}, and the model knows only "
                 f"{self.classes_.tolist()}. Fit anew, or name all classes in the first call to partial_fit."
             )
         return codes
@@ -218,9 +218,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         if wanted is None:
             return None
         if self._label_dtype:
-            raise ValueError(
-                "class_weight has no meaning for a multilabel y, where a row has several classes. Use sample_weight."
-            )
+            raise ValueError("class_weight needs one class a row, but y is multilabel. Use sample_weight.")
         if isinstance(wanted, str) and wanted == "balanced":
             if stream:
                 raise ValueError(

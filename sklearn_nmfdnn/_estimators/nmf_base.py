@@ -1,28 +1,24 @@
-"""What the NMF classifier and regressor share: all but how they treat y."""
+"""How the NMF classifier and regressor are fitted, apart from how they treat y."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._network.losses import LOSSES
-from .._network.mlp import Layer, hidden_sizes, widen
+from .._network.mlp import hidden_sizes, widen
 from .._preprocessing.frames import extend_coding, fit_coding
-from .._preprocessing.preprocessor import Preprocessor, cast, fit_preprocessor, follow_stream, sample_of
-from .._preprocessing.projection import fold
+from .._preprocessing.preprocessor import Preprocessor, fit_preprocessor, follow_stream, sample_of
 from .._preprocessing.rows import Matrix, read
 from .atomic import draft_of
-from .common import StoredEstimator, check_weights
-from .nmf_checks import check_columns, check_hidden_sizes, check_matrix, check_parameters, check_size
-from .nmf_model import Features, Readout, as_module, map_outputs
+from .common import check_weights
+from .nmf_checks import check_columns, check_hidden_sizes, check_parameters, check_size
+from .nmf_predictor import NMFPredictor
 from .nmf_split import Rows, hold_out
-
-if TYPE_CHECKING:
-    import torch
 
 # A fit draws at least this many rows an epoch; a handful are repeated, each time under other noise.
 MIN_EPOCH_LENGTH = 64
@@ -30,12 +26,10 @@ MIN_EPOCH_LENGTH = 64
 MIN_STREAM_ROWS = 1000
 
 
-class BaseNMFMLP(StoredEstimator, ABC):
-    """Fitted state is builtins and arrays alone, under these names.
-
-    ``_coding``, ``_stages``: the preprocessing. ``_layers``, ``_memory``: the networks. ``_loss``, ``_prior``:
-    the output's meaning, and the targets' mean and variance. ``_structure``: the parameters that a
-    later call can't change. ``_seed``, ``_steps``, ``_rows``, ``_draws``: how far training has come.
+class BaseNMFMLP(NMFPredictor):
+    """Training. It adds ``_memory``, what the solver carries between calls; ``_loss`` and ``_prior``, the
+    output's meaning and the targets' mean and variance; and ``_seed``, ``_steps``, ``_rows`` and ``_draws``,
+    how far training has come.
     """
 
     hidden_layer_sizes: Any
@@ -57,6 +51,8 @@ class BaseNMFMLP(StoredEstimator, ABC):
     device: str
     random_state: Any
     verbose: int
+    _loss: str
+    _prior: tuple[np.ndarray, float]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
@@ -77,14 +73,6 @@ class BaseNMFMLP(StoredEstimator, ABC):
     @abstractmethod
     def _validation_rows(self, X: Matrix, y: np.ndarray, weights: np.ndarray | None) -> Rows:
         """Return rows that are coded and weighted as the training rows last were."""
-
-    @abstractmethod
-    def _readout(self) -> tuple[Readout, dict[str, np.ndarray]]:
-        """Return the way from the output to `predict_proba` or `predict`, and the arrays it needs."""
-
-    def _shown_output_layer(self, layer: Layer) -> Layer:
-        """Return the output layer in the units of y."""
-        return layer
 
     def _fixed_parameters(self) -> dict[str, Any]:
         return {
@@ -140,6 +128,10 @@ class BaseNMFMLP(StoredEstimator, ABC):
         """Train a draft for one epoch on a chunk."""
         reset = not self.__sklearn_is_fitted__()
         rows = self._check_training_data(X, y, sample_weight, reset=reset, stream=True)
+        if reset and self.rank not in ("auto", None):
+            raise ValueError(
+                f"rank={self.rank!r} needs all of X. Start the model with fit, or use rank='auto'."
+            )
         previous = None if reset else self._preprocessor()
         automatic = self.preprocessing == "auto"
         self._store_preprocessor(follow_stream(previous, rows.X, rows.index, automatic=automatic))
@@ -160,7 +152,8 @@ class BaseNMFMLP(StoredEstimator, ABC):
         Returns
         -------
         estimator
-            A new fitted estimator with ``n_parallel_networks=1`` and ``warm_start=True``. This one is unchanged.
+            A new fitted estimator with ``n_parallel_networks=1`` and ``warm_start=True``. This one is
+            unchanged.
         """
         check_is_fitted(self)
         if X is None and (y is not None or sample_weight is not None or max_iter is not None):
@@ -204,7 +197,7 @@ class BaseNMFMLP(StoredEstimator, ABC):
         )
         self._seed = int(source.randint(2**31 - 1))
         self._structure = self._fixed_parameters()
-        self._layers: list[Layer] = []
+        self._layers = []
         self._memory: dict[str, np.ndarray] = {}
         self._steps = self._rows = self._draws = self.n_iter_ = 0
         self.loss_curve_: list[float] = []
@@ -241,6 +234,7 @@ class BaseNMFMLP(StoredEstimator, ABC):
                 sample.weights_or_ones(),
                 automatic=automatic,
                 rank=self.rank,
+                complete=len(sample.index) == len(rows.index),
             )
         )
 
@@ -249,10 +243,11 @@ class BaseNMFMLP(StoredEstimator, ABC):
 
     def _train(self, rows: Rows, validation: Rows | None, epochs: int | str, *, stream: bool = False) -> None:
         """Train the networks for up to `epochs`, and store them with their history."""
+        from .._network.device import check_device
         from .._solvers import SOLVERS, Problem
         from .._training.dataset import Dataset
         from .._training.loop import Job, Networks
-        from .._training.parallel import parse_device, train_networks
+        from .._training.parallel import train_networks
         from .._training.schedule import make_plan
 
         preprocessor, (mean, variance) = self._preprocessor(), self._prior
@@ -291,15 +286,14 @@ class BaseNMFMLP(StoredEstimator, ABC):
             target_mean=mean,
             target_variance=variance,
         )
-        data, held_out = (
-            part
-            and Dataset(
-                part.X, part.y, part.index, part.weights, len(getattr(self, "classes_", ())), preprocessor
-            )
-            for part in (rows, validation)
-        )
+        n_classes = len(getattr(self, "classes_", ()))
+
+        def dataset(part: Rows) -> Dataset:
+            return Dataset(part.X, part.y, part.index, part.weights, n_classes, preprocessor)
+
+        data, held_out = dataset(rows), dataset(validation) if validation else None
         seeds = np.random.SeedSequence([self._seed, self._steps]).generate_state(start.count).tolist()
-        job = Job(solver, problem, plan, parse_device(self.device))
+        job = Job(solver, problem, plan, check_device(self.device))
         result = train_networks(
             data, held_out, job, start, seeds, n_jobs=self.n_jobs, verbose=self.verbose > 0
         )
@@ -319,76 +313,6 @@ class BaseNMFMLP(StoredEstimator, ABC):
             )
             # The wide network has had all the networks' steps, so it trains on at a gentler pace.
             self._layers, self._memory, self._steps = widen(self._layers), {}, count * self._steps
-
-    # Prediction.
-
-    def _preprocessor(self) -> Preprocessor:
-        return Preprocessor(**self._stages)
-
-    def _as_matrix(self, X: Any, *, reset: bool) -> Matrix:
-        allow_nan = self._structure["preprocessing"] == "auto"
-        return check_matrix(self, X, self._coding, reset=reset, allow_nan=allow_nan)
-
-    def _check_X(self, X: Any) -> Matrix:
-        check_columns(self, X, None, reset=False)
-        return self._as_matrix(X, reset=False)
-
-    def _map_outputs(self, X: Any, finish: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return map_outputs(self._preprocessor(), self._layers, self._check_X(X), finish)
-
-    def _read_out(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        readout, arrays = self._readout()
-        return self._map_outputs(X, lambda output: readout(output, cast(arrays, output.dtype)))
-
-    def to_torch(self) -> "torch.nn.Module":
-        """Return a torch module from raw numeric X to `predict_proba`, or to `predict` for the regressor.
-
-        It includes the preprocessing, computes in the precision of its input, and exports to ONNX.
-
-        Returns
-        -------
-        torch.nn.Module
-            A module with copies of the weights as buffers.
-        """
-        check_is_fitted(self)
-        if self._coding:
-            names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-            raise ValueError(
-                f"A torch module takes numbers, but the columns {[names[at] for at in self._coding]} are "
-                "categorical. Encode them before fitting, with OneHotEncoder for instance."
-            )
-        return as_module(self._preprocessor(), self._layers, *self._readout())
-
-    @property
-    def preprocessor_(self) -> Features:
-        """Its ``transform`` gives the columns that `coefs_` acts on."""
-        check_is_fitted(self)
-        return Features(self._check_X, self._preprocessor())
-
-    def _shown_layers(self, part: int) -> list[np.ndarray]:
-        check_is_fitted(self)
-        layers = widen(self._layers)
-        layers[0] = fold(self._stages["projection"], layers[0])
-        layers[-1] = self._shown_output_layer(layers[-1])
-        arrays = [layer[part][0] if part == 0 else layer[part][0, 0] for layer in layers]
-        for array in arrays:
-            array.flags.writeable = False
-        return arrays
-
-    @property
-    def coefs_(self) -> list[np.ndarray]:
-        """The weights of the model as one network, built anew on each access."""
-        return self._shown_layers(0)
-
-    @property
-    def intercepts_(self) -> list[np.ndarray]:
-        """The biases that go with `coefs_`."""
-        return self._shown_layers(1)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return bool(getattr(self, "_layers", None))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -39,7 +39,7 @@ def check_hidden_sizes(sizes: Any) -> tuple[int, ...]:
 def check_parameters(estimator: Any) -> None:
     """Refuse a parameter that both estimators have and that is out of range."""
     check_hidden_sizes(estimator.hidden_layer_sizes)
-    advice = " These estimators use no gradient optimiser: solver='damped' takes the place of 'adam', 'sgd' and 'lbfgs'."
+    advice = " There is no gradient optimiser here: solver='damped' replaces 'adam', 'sgd' and 'lbfgs'."
     check_choice("solver", estimator.solver, ("damped", "classic"), advice)
     check_choice("preprocessing", estimator.preprocessing, ("auto", None))
     check_choice("early_stopping", estimator.early_stopping, (True, False, "auto"))
@@ -86,7 +86,7 @@ def check_columns(estimator: Any, X: Any, y: Any, *, reset: bool) -> None:
 
 
 def check_matrix(estimator: Any, X: Any, coding: Coding, *, reset: bool, allow_nan: bool) -> Matrix:
-    """Return X, whose columns have been checked, as a matrix of finite numbers, with no copy of a large one."""
+    """Return X as a matrix of finite numbers, with no copy of a large one."""
     name, finite = type(estimator).__name__, "allow-nan" if allow_nan else True
     if not is_frame(X):
         if coding:

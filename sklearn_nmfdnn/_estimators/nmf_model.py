@@ -9,7 +9,8 @@ import numpy as np
 
 from .._network.mlp import Array, Layer, mean_output
 from .._preprocessing.encoding import encode
-from .._preprocessing.preprocessor import Preprocessor
+from .._preprocessing.preprocessor import Preprocessor, cast
+from .._preprocessing.projection import fold
 from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # Fewer rows than this would make the matrix products slow.
 MIN_CHUNK_ROWS = 256
+# From this many rows, rebuilding the first layer for one call pays.
+FOLD_ROWS = 2048
 
 #: Turns the networks' mean output into what the user gets, given arrays of the output's kind.
 Readout = Callable[[Array, dict[str, Array]], Array]
@@ -25,9 +28,13 @@ Readout = Callable[[Array, dict[str, Array]], Array]
 def map_outputs(
     preprocessor: Preprocessor, layers: list[Layer], X: Matrix, finish: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """Return `finish` of the networks' mean output for all rows, holding one chunk of activations at a time."""
+    """Return `finish` of the networks' mean output, holding one chunk of activations at a time."""
     dtype, n_rows = float_type(X), X.shape[0]
-    stages = preprocessor.cast(preprocessor.precision(dtype))
+    stages: Callable[[Any], Any] = preprocessor.cast(preprocessor.precision(dtype))
+    if n_rows >= FOLD_ROWS and "binned" in preprocessor.encoding and preprocessor.precision(dtype) == dtype:
+        # The projection moves into the first layer, which spares the many bins three passes.
+        stages = partial(encode, cast(preprocessor.encoding, dtype))
+        layers = [fold(preprocessor.projection, layers[0]), *layers[1:]]
     layers = [(weights.astype(dtype, copy=False), bias.astype(dtype, copy=False)) for weights, bias in layers]
     width = cells_per_row(X) if preprocessor.takes_sparse else X.shape[1]
     result = np.empty(0)

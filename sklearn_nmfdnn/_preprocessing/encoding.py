@@ -56,7 +56,9 @@ def encode(encoding: Encoding, X: Any) -> Any:
     if "flagged" in encoding:
         parts.append(xp.isnan(X[:, encoding["flagged"]]) * xp.ones_like(parts[0][:, :1]))
     if "binned" in encoding:
-        ramps = (parts[0][:, encoding["binned"]] - encoding["bin_start"]) * encoding["bin_slope"]
+        ramps = xp.take(parts[0], encoding["binned"], 1) if xp is np else parts[0][:, encoding["binned"]]
+        ramps -= encoding["bin_start"]
+        ramps *= encoding["bin_slope"]
         parts.append(ramps.clip(0.0, BIN_HEIGHT))
     return xp.concatenate(parts, 1) if len(parts) > 1 else parts[0]
 
@@ -71,8 +73,8 @@ def reciprocal(spread: np.ndarray) -> np.ndarray:
     return np.divide(1.0, spread, out=np.zeros(spread.shape), where=spread > np.finfo(spread.dtype).tiny)
 
 
-def fit_encoding(sample: Any) -> Encoding:
-    """Fit the encoding to a sample of rows."""
+def fit_encoding(sample: Any, *, complete: bool) -> Encoding:
+    """Fit the encoding to a sample of the rows, or to all of them if it is `complete`."""
     if sparse.issparse(sample):
         return fit_sparse_encoding(sample)
     low, high = (np.nan_to_num(end.reduce(sample)).astype(np.float64) for end in (np.fmin, np.fmax))
@@ -82,6 +84,9 @@ def fit_encoding(sample: Any) -> Encoding:
         spread[~own] = np.median(spread[~own]) / FENCE
     ordered = np.sort(sample[:, own].T, axis=1).astype(np.float64)
     centre[own], spread[own] = _centre_and_spread(ordered)
+    if not complete:
+        # A column that is constant here may be a rare flag, so it is scaled as one and not ignored.
+        spread = np.where(spread > 0, spread, np.maximum(1, abs(centre)) / BINARY_STEP)
     encoding = {"centre": centre, "slope": reciprocal(spread)}
     missing = np.isnan(sample).sum(0)
     if len(flagged := np.flatnonzero((missing > 0) & (missing < len(sample)))):

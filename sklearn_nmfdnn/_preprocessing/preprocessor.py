@@ -69,10 +69,16 @@ def sample_of(X: Matrix, rows: np.ndarray) -> slice:
 
 
 def fit_preprocessor(
-    sample: Any, targets: np.ndarray, weights: np.ndarray, *, automatic: bool, rank: Rank
+    sample: Any,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    *,
+    automatic: bool,
+    rank: Rank,
+    complete: bool = True,
 ) -> Preprocessor:
     """Fit to a block of rows. Unless `automatic`, X is only centred, scaled as a whole and cut to `rank`."""
-    encoding = fit_encoding(sample) if automatic else {}
+    encoding = fit_encoding(sample, complete=complete) if automatic else {}
     arrays = cast(encoding, sample.dtype)
     if sparse.issparse(sample):
         features = encode(arrays, sample)

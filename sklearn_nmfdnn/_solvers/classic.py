@@ -162,7 +162,7 @@ class ClassicSolver(Solver):
 
     @staticmethod
     def auto_batch_size(n_rows: int, sizes: tuple[int, ...]) -> int:
-        """Return several times the widest hidden layer, and at least the paper's authors' 5,000."""
+        """Return several times the widest hidden layer, and at least 5,000."""
         return max(5000, ROWS_PER_UNIT * max(sizes[1:]))
 
     @staticmethod
@@ -177,7 +177,7 @@ class ClassicSolver(Solver):
         return self.problem.alpha * PENALTY_SCALE * _squares(inputs) / inputs.shape[-2]
 
     def start(self, X: Tensor, Y: Tensor) -> None:
-        """Line 1: a stacked autoencoder. Each layer is the hidden layer of a fit of its inputs to themselves."""
+        """Line 1: a stacked autoencoder, each layer fitted to reconstruct its own inputs."""
         self.layers = self._random_layers(len(Y), sparse=X.is_sparse_csr)
         inputs = X
         for depth, layer in enumerate(self.layers[:-1]):

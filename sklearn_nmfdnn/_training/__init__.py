@@ -1,1 +1,1 @@
-"""Epochs, batches, stopping and parallel networks, for whichever solver. Importing a module here imports torch."""
+"""Epochs, batches, stopping and parallel networks, in torch, for whichever solver."""

@@ -16,6 +16,11 @@ from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 # Preprocessed rows are kept if they take no more than this, or this share of a GPU's free memory.
 CACHE_BYTES, GPU_CACHE_SHARE = 128 << 20, 0.4
 
+# torch warns once in a process that CSR tensors are "beta". Filtering that is not safe among threads, so
+# the warning is used up here.
+with warnings.catch_warnings(action="ignore", category=UserWarning):
+    torch.zeros(1, 1).to_sparse_csr()
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -85,9 +90,8 @@ class Reader:
         if not self.data.sparse:
             return self.stages(to_tensor(block, self.device)).float()
         block = self.stages(block).astype(np.float32)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls CSR tensors "beta"
-            parts = (torch.from_numpy(part) for part in (block.indptr, block.indices, block.data))
-            return torch.sparse_csr_tensor(*parts, size=block.shape, check_invariants=False).to(self.device)
+        parts = (torch.from_numpy(part) for part in (block.indptr, block.indices, block.data))
+        return torch.sparse_csr_tensor(*parts, size=block.shape, check_invariants=False).to(self.device)
 
     def batches(self, positions: np.ndarray, count: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Split (group, rows) positions into `count` batches of near-equal size, and yield each X and Y."""

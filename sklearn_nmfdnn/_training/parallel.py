@@ -23,14 +23,6 @@ STEP_OVERHEAD = 6e6
 PROCESS_START = 6e10
 
 
-def parse_device(name: str) -> torch.device:
-    """Return the device, or say why it can't be used."""
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"device={name!r} can't be used: {str(error).splitlines()[0]}") from error
-
-
 def train_networks(
     data: Dataset,
     validation: Dataset | None,
@@ -77,7 +69,7 @@ def train_networks(
 
 
 def _group_size(data: Dataset, job: Job, count: int) -> int:
-    """A GPU takes all networks at once. A CPU takes them singly, so that `n_jobs` can't change their rounding."""
+    """A GPU takes all networks at once; a CPU takes each alone, so `n_jobs` can't change its rounding."""
     return 1 if job.device.type == "cpu" or data.sparse else count
 
 

@@ -31,14 +31,6 @@ def initial_arrays(shapes: Mapping[str, tuple[int, ...]], rng: np.random.Generat
     }
 
 
-def check_device(device: str) -> None:
-    """Refuse a device that torch does not know, or cannot use here."""
-    try:
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, TypeError) as error:
-        raise ValueError(f"device={device!r} cannot be used: {error}") from None
-
-
 def to_tensors(arrays: Mapping[str, np.ndarray], device: torch.device | str) -> dict[str, Tensor]:
     """Copy arrays to the device."""
     return {name: torch.tensor(array, device=device) for name, array in arrays.items()}

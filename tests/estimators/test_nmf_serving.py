@@ -84,6 +84,13 @@ def test_models_stored_in_format_1_open_and_train_on(name):
     assert model.partial_fit(X, y).score(X, y) > 0.6
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_many_rows_are_predicted_as_few_are(dtype):
+    model, rows = NMFMLPClassifier(n_parallel_networks=2).fit(X, y), X.astype(dtype)
+    many = model.predict_proba(np.tile(rows, (30, 1)))
+    assert_allclose(many[-len(X) :], model.predict_proba(rows), atol=100 * np.finfo(dtype).eps, strict=True)
+
+
 def test_threads_predict_concurrently():
     model = NMFMLPClassifier(max_iter=3).fit(X, y)
     inputs = [X[start:].astype([np.float32, np.float64][start % 2]) for start in range(64)]

@@ -54,6 +54,15 @@ def test_rows_that_differ_only_in_signs_or_order_stay_distinct():
         assert len(distinct_rows(signs.astype(dtype), np.zeros(2**16), None)[0]) == 2**16
 
 
+def test_a_flag_that_the_sample_missed_still_reaches_the_network():
+    sample, row = np.c_[np.arange(50.0), np.zeros(50)], np.array([[3.0, 0], [3.0, 1]])
+    for complete in (True, False):
+        stages = fit_preprocessor(
+            sample, sample[:, :1], np.ones(50), automatic=True, rank=None, complete=complete
+        )
+        assert np.array_equal(*stages(row)) == complete
+
+
 def test_running_moments_settle_on_the_streams_own():
     stream, moments = np.random.default_rng(0).normal(50, 3, size=(300, 20, 2)), None
     stream[0] *= 1000

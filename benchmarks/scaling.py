@@ -92,7 +92,7 @@ def text():
     )
     peer_seconds, peer_error = runs[: runs[:, 1].argmin() + 1, 0].sum(), runs[:, 1].min()
     print(f"MLPClassifier's best of 6 epochs: {peer_error:.2%} in {peer_seconds:.1f} s")
-    for epochs in (1, 2, 4, "auto"):
+    for epochs in (4, 8, "auto"):
         seconds, model = timed(NMFMLPClassifier(max_iter=epochs, random_state=0).fit, *train)
         error = 1 - model.score(*test)
         print(f"ours, {epochs} epochs: {error:.2%} in {seconds:.1f} s, {peer_seconds / seconds:.1f}x")

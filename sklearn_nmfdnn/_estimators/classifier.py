@@ -62,6 +62,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
     """
 
     class_weight: Any
+    classes_: Any
 
     def __init__(
         self,
@@ -196,7 +197,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
             )
         if y.ndim == 2:
             return y.astype(np.float32)
-        codes = pd.Index(self.classes_).get_indexer(y).astype(np.int32)
+        codes = pd.Index(self.classes_).get_indexer(pd.Index(y)).astype(np.int32)
         if codes.min() < 0:
             raise ValueError(
                 f"y has new classes {pd.unique(y[codes < 0])[:10].tolist()}, and the model knows only "

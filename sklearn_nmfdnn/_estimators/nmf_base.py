@@ -56,7 +56,7 @@ class BaseNMFMLP(NMFPredictor):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     # What the subclasses do with y.
 
@@ -267,6 +267,7 @@ class BaseNMFMLP(NMFPredictor):
             length,
             epochs=epochs,
             batch_size=self.batch_size,
+            sparse=preprocessor.reads_sparse(rows.X),
             steps_before=self._steps,
             rows_before=self._draws,
             patience=patience,

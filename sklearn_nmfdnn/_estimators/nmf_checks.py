@@ -28,10 +28,14 @@ def _check_real(name: str, value: Any, high: float = math.inf, boundaries: str =
         raise ValueError(f"{name} must be a number; got nan.")
 
 
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and int(value) > 0
+
+
 def check_hidden_sizes(sizes: Any) -> tuple[int, ...]:
     """Return `hidden_layer_sizes` as a tuple."""
     widths = tuple(sizes) if np.iterable(sizes) else (sizes,)
-    if not all(isinstance(width, Integral) and width > 0 for width in widths):
+    if not all(_is_count(width) for width in widths):
         raise ValueError(f"hidden_layer_sizes must hold positive integers; got {sizes!r}.")
     return tuple(map(int, widths))
 
@@ -49,7 +53,7 @@ def check_parameters(estimator: Any) -> None:
     _check_real("validation_fraction", estimator.validation_fraction, 1, "neither")
     for name in ("max_iter", "batch_size"):
         value = getattr(estimator, name)
-        if not (value == "auto" if isinstance(value, str) else isinstance(value, Integral) and value >= 1):
+        if not (value == "auto" if isinstance(value, str) else _is_count(value)):
             raise ValueError(f"{name} must be 'auto' or a positive integer; got {value!r}.")
     for name, least in (("n_parallel_networks", 1), ("wide_iter", 0), ("verbose", 0)):
         check_scalar(getattr(estimator, name), name, Integral, min_val=least)
@@ -58,10 +62,7 @@ def check_parameters(estimator: Any) -> None:
     if not (estimator.n_jobs is None or (isinstance(estimator.n_jobs, Integral) and estimator.n_jobs != 0)):
         raise ValueError(f"n_jobs must be None or an integer other than 0; got {estimator.n_jobs!r}.")
     rank = estimator.rank
-    if not (
-        rank in ("auto", None)
-        or (isinstance(rank, Real) and 0 < rank <= (math.inf if isinstance(rank, Integral) else 1))
-    ):
+    if not (rank in ("auto", None) or _is_count(rank) or (isinstance(rank, Real) and 0 < float(rank) <= 1)):
         raise ValueError(
             f"rank must be 'auto', None, a positive count or a share of the variance in (0, 1]; got {rank!r}."
         )

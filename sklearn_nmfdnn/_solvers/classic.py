@@ -28,8 +28,6 @@ OUTPUT_ROUNDS = 3
 AUTOENCODER_ROUNDS = 3
 # Singular values of W below this share of the largest are left out of W⁺.
 SINGULAR_CUTOFF = 0.04
-# Sparse inputs get no Gram matrix; its diagonal, damped by this much, stands in.
-SPARSE_DAMPING = 1.0
 EPSILON = 1e-12
 
 Penalty = Tensor | float
@@ -45,7 +43,7 @@ def solve_ridge(inputs: Tensor, right: Tensor, penalty: Penalty) -> Layer:
     offset = right.mean(1, keepdim=True)
     if inputs.is_sparse_csr:
         covariance = (inputs.mT @ (right - offset)[0])[None]
-        change = sparse_inverse(sparse_diagonal(inputs) + penalty, SPARSE_DAMPING) @ covariance
+        change = sparse_inverse(sparse_diagonal(inputs) + penalty) @ covariance
         effect = inputs @ change[0]
         length = (covariance * change).sum() / (effect.square().sum() + penalty * _squares(change) + EPSILON)
         return length * change, offset - length * effect.mean(0)

@@ -143,7 +143,7 @@ class DampedSolver(Solver):
         if inputs.is_sparse_csr:
             squares = self._running("variance_0", sparse_diagonal(inputs) / n_rows, FULL_BATCH)
             self.memory["mean_0"] = torch.zeros_like(squares)
-            self.inverses[0] = sparse_inverse(squares, damping)
+            self.inverses[0] = sparse_inverse(squares)
             return
         if f"mean_{depth}" not in self.memory and n_rows < FULL_BATCH:
             # Centred on its own mean, a first batch of one row would have nothing to learn from.

@@ -7,6 +7,8 @@ from torch import Tensor
 BLOCK = 400
 # Keeps the Gram matrix of constant columns invertible.
 MIN_SHIFT = 1e-8
+# High, so that of a sparse X only the columns that dominate are held back.
+SPARSE_DAMPING = 10.0
 
 
 def gram_blocks(matrix: Tensor) -> list[Tensor]:
@@ -49,7 +51,7 @@ def sparse_diagonal(matrix: Tensor) -> Tensor:
     return squares.index_add_(0, matrix.col_indices(), matrix.values().square()).view(1, 1, -1)
 
 
-def sparse_inverse(diagonal: Tensor, damping: float) -> DiagonalInverse:
+def sparse_inverse(diagonal: Tensor) -> DiagonalInverse:
     """Damp by the column of a typical entry. The mean column is nearly empty, and would favour rare ones."""
     typical = diagonal.square().sum() / (diagonal.sum() + MIN_SHIFT)
-    return DiagonalInverse(diagonal + damping * typical, 0.0)
+    return DiagonalInverse(diagonal + SPARSE_DAMPING * typical, 0.0)

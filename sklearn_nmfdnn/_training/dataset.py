@@ -90,8 +90,10 @@ class Reader:
         if not self.data.sparse:
             return self.stages(to_tensor(block, self.device)).float()
         block = self.stages(block).astype(np.float32)
-        parts = (torch.from_numpy(part) for part in (block.indptr, block.indices, block.data))
-        return torch.sparse_csr_tensor(*parts, size=block.shape, check_invariants=False).to(self.device)
+        starts, columns, values = map(torch.from_numpy, (block.indptr, block.indices, block.data))
+        return torch.sparse_csr_tensor(starts, columns, values, block.shape, check_invariants=False).to(
+            self.device
+        )
 
     def batches(self, positions: np.ndarray, count: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Split (group, rows) positions into `count` batches of near-equal size, and yield each X and Y."""

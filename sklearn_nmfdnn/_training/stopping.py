@@ -31,8 +31,8 @@ def validation_scores(layers: list[Layer], reader: Reader, loss: Loss) -> np.nda
     """Return each network's weighted accuracy or R², as the estimator's `score` would."""
     data, device = reader.data, reader.device
     count = len(data.rows)
-    weights = np.ones(count) if data.weights is None else data.weights
-    weights = to_tensor(weights / weights.sum(), device)[None]
+    given = np.ones(count) if data.weights is None else data.weights
+    weights = to_tensor(given / given.sum(), device)[None]
     n_batches = len(list(chunks(count, max(bias.numel() for _, bias in layers), min_rows=1024)))
     errors, means, squares = (torch.zeros((), dtype=torch.float64, device=device) for _ in range(3))
     batches = reader.batches(np.arange(count)[None], n_batches)

@@ -13,7 +13,7 @@ from torch import Tensor
 from .._network.losses import SquaredError
 from .._network.mlp import Layer, affine, forward
 from .base import Problem, Solver
-from .gram import sparse_diagonal, sparse_inverse
+from .gram import column_sums, sparse_inverse
 from .temperature import Temperature
 
 # λ_W is alpha times this, times the mean squared length of a row of Z, so that it has no unit.
@@ -43,7 +43,7 @@ def solve_ridge(inputs: Tensor, right: Tensor, penalty: Penalty) -> Layer:
     offset = right.mean(1, keepdim=True)
     if inputs.is_sparse_csr:
         covariance = (inputs.mT @ (right - offset)[0])[None]
-        change = sparse_inverse(sparse_diagonal(inputs) + penalty) @ covariance
+        change = sparse_inverse(column_sums(inputs, 2) + penalty) @ covariance
         effect = inputs @ change[0]
         length = (covariance * change).sum() / (effect.square().sum() + penalty * _squares(change) + EPSILON)
         return length * change, offset - length * effect.mean(0)

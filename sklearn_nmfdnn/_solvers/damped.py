@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .._network.mlp import Layer, affine, forward
 from .base import Problem, Solver
-from .gram import BlockInverse, DiagonalInverse, gram_blocks, sparse_diagonal, sparse_inverse
+from .gram import BlockInverse, DiagonalInverse, gram_blocks, column_sums, sparse_inverse
 from .regularisation import Regulariser
 
 # Damping of the W step, as a share of the Gram matrix's mean diagonal. The first layer's is high, so
@@ -141,9 +141,9 @@ class DampedSolver(Solver):
             OUTPUT_DAMPING if depth == len(self.layers) - 1 else HIDDEN_DAMPING if depth else INPUT_DAMPING
         )
         if inputs.is_sparse_csr:
-            squares = self._running("variance_0", sparse_diagonal(inputs) / n_rows, FULL_BATCH)
-            self.memory["mean_0"] = torch.zeros_like(squares)
-            self.inverses[0] = sparse_inverse(squares)
+            mean = self._running("mean_0", column_sums(inputs, 1) / n_rows, FULL_BATCH)
+            squares = self._running("squares_0", column_sums(inputs, 2) / n_rows, FULL_BATCH)
+            self.inverses[0] = sparse_inverse(squares.addcmul(mean, mean, value=-1).clamp_(min=0))
             return
         if f"mean_{depth}" not in self.memory and n_rows < FULL_BATCH:
             # Centred on its own mean, a first batch of one row would have nothing to learn from.
@@ -177,11 +177,11 @@ class DampedSolver(Solver):
     def _least_squares(self, depth: int, inputs: Tensor, residual: Tensor, n_rows: int) -> tuple[Tensor, ...]:
         """Return the damped least-squares change of W, the change of the bias, and Zᵀ R over the rows."""
         offset = residual.sum(1, keepdim=True).div_(n_rows)
+        mean = self.memory[f"mean_{depth}"].mT
         if inputs.is_sparse_csr:
-            covariance = (inputs.mT @ (residual[0] / n_rows))[None]
+            covariance = (inputs.mT @ (residual[0] / n_rows))[None].addcmul_(mean, offset, value=-1)
         else:
-            covariance = self.memory[f"mean_{depth}"].mT * offset
-            covariance.baddbmm_(inputs.mT, residual, beta=-1, alpha=1 / n_rows)
+            covariance = (mean * offset).baddbmm_(inputs.mT, residual, beta=-1, alpha=1 / n_rows)
         change = self.inverses[depth] @ covariance
         if depth not in self.momenta:
             self.momenta[depth] = (torch.zeros_like(change), torch.zeros_like(offset))

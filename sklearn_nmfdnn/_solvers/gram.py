@@ -45,10 +45,10 @@ class DiagonalInverse:
         return self.factors * right
 
 
-def sparse_diagonal(matrix: Tensor) -> Tensor:
-    """Return the diagonal of matrixᵀ matrix for a CSR matrix, as (1, 1, columns)."""
-    squares = matrix.values().new_zeros(matrix.shape[1])
-    return squares.index_add_(0, matrix.col_indices(), matrix.values().square()).view(1, 1, -1)
+def column_sums(matrix: Tensor, power: int) -> Tensor:
+    """Sum a power of a CSR matrix's entries, as (1, 1, columns). Squares give the Gram matrix's diagonal."""
+    sums = matrix.values().new_zeros(matrix.shape[1])
+    return sums.index_add_(0, matrix.col_indices(), matrix.values() ** power).view(1, 1, -1)
 
 
 def sparse_inverse(diagonal: Tensor) -> DiagonalInverse:

@@ -93,13 +93,18 @@ def stream(model, X, y, size, **options):
     return model
 
 
-@pytest.mark.parametrize("size", [1, 10, 100])
+@pytest.mark.parametrize("size", [10, 100])
 def test_a_raw_stream_does_as_well_as_the_scaled_mlp(digits, size):
     X, y, X_test, y_test = digits
     scale = StandardScaler().fit(X).transform
     ours = stream(NMFMLPClassifier(random_state=0), X, y, size, classes=range(10))
     peer = stream(MLPClassifier(random_state=0), scale(X), y, size, classes=range(10))
     assert ours.score(X_test, y_test) >= peer.score(scale(X_test), y_test)
+
+
+def test_a_stream_learns_from_one_row_at_a_time(digits):
+    X, y, X_test, y_test = digits
+    assert stream(NMFMLPClassifier(random_state=0), X, y, 1, classes=range(10)).score(X_test, y_test) > 0.95
 
 
 @solvers

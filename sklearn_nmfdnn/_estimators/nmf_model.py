@@ -36,7 +36,7 @@ def map_outputs(
         stages = partial(encode, cast(preprocessor.encoding, dtype))
         layers = [fold(preprocessor.projection, layers[0]), *layers[1:]]
     layers = [(weights.astype(dtype, copy=False), bias.astype(dtype, copy=False)) for weights, bias in layers]
-    width = cells_per_row(X) if preprocessor.takes_sparse else X.shape[1]
+    width = cells_per_row(X) if preprocessor.takes_sparse else max(X.shape[1], preprocessor.width)
     result = np.empty(0)
     for chunk in chunks(n_rows, max(width, *(bias.size for _, bias in layers)), MIN_CHUNK_ROWS):
         inputs = stages(preprocessor.read(X, chunk)).astype(dtype, copy=False)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from .._network.mlp import Layer, affine, forward
 from .base import Problem, Solver
-from .gram import BlockInverse, DiagonalInverse, gram_blocks, column_sums, sparse_inverse
+from .gram import BlockInverse, DiagonalInverse, column_sums, gram_blocks, sparse_inverse
 from .regularisation import Regulariser
 
 # Damping of the W step, as a share of the Gram matrix's mean diagonal. The first layer's is high, so

@@ -11,6 +11,7 @@ from .._network.mlp import Layer
 from .._solvers import Problem, Solver
 from .dataset import Dataset, Reader, draw_epoch, to_tensor
 from .monitor import Monitor
+from .safeguard import CHECKED_ROWS, pull_back
 from .schedule import Plan, Schedule
 from .stopping import BestAverage, Patience
 from .threads import torch_threads
@@ -90,7 +91,11 @@ def train_group(
                     break
             elif patience.is_spent(-loss) and schedule.epochs == plan.epochs:
                 schedule.cool_down(len(losses))
-        networks = _export(start.count, keeper.best if keeper else solver.model(), solver)
+        layers = keeper.best if keeper else solver.model()
+        if not start.layers:
+            rows = draw_epoch(data, min(plan.epoch_length, CHECKED_ROWS), random)
+            layers = pull_back(layers, *next(reader.batches(rows[None], 1)), job.problem)
+        networks = _export(start.count, layers, solver)
         return Result(networks, losses, scores, float(keeper.best_scores.mean()) if keeper else None)
 
 

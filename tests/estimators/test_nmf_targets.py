@@ -131,3 +131,12 @@ def test_coefs_act_on_the_preprocessed_columns(cls, solver, options):
     assert model.coefs_[1].shape == (16, 12)
     with pytest.raises(ValueError, match="read-only"):
         model.coefs_[0][0, 0] = 1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_extreme_settings_give_no_diverged_model(seed):
+    random = np.random.default_rng(seed)
+    X = random.standard_t(1, size=(200, 20))
+    y = np.exp(2 * (np.tanh(X[:, 0]) + 0.1 * random.standard_t(2, 200)).clip(-3, 3))
+    model = NMFMLPRegressor((16,) * 6, loss="poisson", alpha=0, max_iter=1, random_state=seed).fit(X, y)
+    assert mean_poisson_deviance(y, model.predict(X)) <= 1.5 * mean_poisson_deviance(y, 0 * y + y.mean())

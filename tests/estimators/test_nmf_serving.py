@@ -86,7 +86,7 @@ def test_models_stored_in_format_1_open_and_train_on(name):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_many_rows_are_predicted_as_few_are(dtype):
-    model, rows = NMFMLPClassifier(n_parallel_networks=2).fit(X, y), X.astype(dtype)
+    model, rows = NMFMLPClassifier(n_parallel_networks=2, random_state=0).fit(X, y), X.astype(dtype)
     many = model.predict_proba(np.tile(rows, (30, 1)))
     assert_allclose(many[-len(X) :], model.predict_proba(rows), atol=100 * np.finfo(dtype).eps, strict=True)
 

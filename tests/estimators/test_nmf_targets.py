@@ -120,7 +120,7 @@ def test_integer_weights_equal_repeated_rows_of_a_frame():
 @pytest.mark.parametrize("cls", [NMFMLPClassifier, NMFMLPRegressor])
 def test_coefs_act_on_the_preprocessed_columns(cls, solver, options):
     X, y = (array[:300] for array in load_digits(return_X_y=True))
-    model = cls((8, 6), solver=solver, max_iter=3, n_parallel_networks=2, **options).fit(X, y)
+    model = cls((8, 6), solver=solver, max_iter=3, n_parallel_networks=2, random_state=0, **options).fit(X, y)
     values = model.preprocessor_.transform(X)
     if "preprocessing" in options:
         assert_array_equal(values, X)

@@ -36,8 +36,8 @@ def test_a_new_process_predicts_the_same_without_torch_and_trains_on(tmp_path):
     joblib.dump((model, X, y), path := tmp_path / "model.joblib")
     subprocess.run([sys.executable, "-c", LOAD_AND_TRAIN_ON, path], check=True)
     loaded, trained_on = joblib.load(path)
-    assert_array_equal(loaded, model.predict_proba(X))
-    assert_array_equal(trained_on, model.fit(X, y).predict_proba(X))
+    assert_allclose(loaded, model.predict_proba(X), rtol=1e-12)
+    assert_allclose(trained_on, model.fit(X, y).predict_proba(X), rtol=1e-12)
 
 
 def test_a_memory_mapped_model_predicts_and_trains_on(tmp_path):

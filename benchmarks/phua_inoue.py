@@ -1,6 +1,6 @@
 """Figure 3 of Phua and Inoue: prediction error against the number of examples, at delay 10.
 
-    python benchmarks/phua_inoue.py [--quick] [--output docs/images/phua-inoue.png]
+    python benchmarks/phua_inoue.py [--quick | --full] [--variables 10] [--output docs/images/phua-inoue.png]
 
 Every contender is tested on programs that no meta-model was trained on. The paper's meta-model is
 trained here, once for each size and each kind of history. --full trains it at the paper's scale.
@@ -100,9 +100,11 @@ def main() -> None:
     parser.add_argument("data", nargs="?", help="not needed: the programs are generated")
     parser.add_argument("--quick", dest="scale", action="store_const", const="quick", default="usual")
     parser.add_argument("--full", dest="scale", action="store_const", const="full", default="usual")
+    parser.add_argument("--variables", type=int, nargs="+", help="only these sizes of program")
     parser.add_argument("--output", type=Path, help="where to save the picture")
     args = parser.parse_args()
     scale = SCALES[args.scale]
+    scale = scale._replace(variables=args.variables or scale.variables)
     rows = [row for kind in HISTORIES for n in scale.variables for row in measure(scale, n, kind)]
     table = pd.DataFrame(rows).groupby(["histories", "variables", "examples"]).mean()
     for name in ("paper's meta-model", "default meta-model"):

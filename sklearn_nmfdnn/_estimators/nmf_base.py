@@ -1,6 +1,5 @@
 """How the NMF classifier and regressor are fitted, apart from how they treat y."""
 
-import math
 from abc import abstractmethod
 from copy import deepcopy
 from typing import Any, Self
@@ -9,7 +8,6 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._network.losses import LOSSES
 from .._network.mlp import hidden_sizes, widen
 from .._preprocessing.frames import extend_coding, fit_coding
 from .._preprocessing.preprocessor import Preprocessor, fit_preprocessor, follow_stream, sample_of
@@ -19,11 +17,6 @@ from .common import check_weights
 from .nmf_checks import check_columns, check_hidden_sizes, check_parameters, check_size
 from .nmf_predictor import NMFPredictor
 from .nmf_split import Rows, hold_out
-
-# A fit draws at least this many rows an epoch; a handful are repeated, each time under other noise.
-MIN_EPOCH_LENGTH = 64
-# A stream is taken to bring at least this many rows, so that no solver commits to its first few.
-MIN_STREAM_ROWS = 1000
 
 
 class BaseNMFMLP(NMFPredictor):
@@ -222,6 +215,8 @@ class BaseNMFMLP(NMFPredictor):
         return rows, self._validation_rows(self._check_X(X_val), y_val, weights)
 
     def _fit_preprocessing(self, rows: Rows) -> None:
+        from .._training.job import averaging_credit
+
         sample = rows.subset(sample_of(rows.X, rows.index))
         targets = sample.y[sample.index]
         if targets.dtype.kind == "i":
@@ -235,6 +230,7 @@ class BaseNMFMLP(NMFPredictor):
                 automatic=automatic,
                 rank=self.rank,
                 complete=len(sample.index) == len(rows.index),
+                fineness=averaging_credit(self.n_parallel_networks, rows.count),
             )
         )
 
@@ -243,64 +239,35 @@ class BaseNMFMLP(NMFPredictor):
 
     def _train(self, rows: Rows, validation: Rows | None, epochs: int | str, *, stream: bool = False) -> None:
         """Train the networks for up to `epochs`, and store them with their history."""
-        from .._network.device import check_device
-        from .._solvers import SOLVERS, Problem
         from .._training.dataset import Dataset
-        from .._training.loop import Job, Networks
+        from .._training.job import Progress, Task, make_job
+        from .._training.loop import Networks
         from .._training.parallel import train_networks
-        from .._training.schedule import make_plan
 
-        preprocessor, (mean, variance) = self._preprocessor(), self._prior
+        preprocessor, n_classes = self._preprocessor(), len(getattr(self, "classes_", ()))
         hidden = hidden_sizes(self._layers) if self._layers else self._structure["hidden_layer_sizes"]
-        start = Networks(
-            len(self._layers[0][0]) if self._layers else self.n_parallel_networks, self._layers, self._memory
-        )
-        sizes = (preprocessor.width, *hidden, len(mean))
-        check_size(sizes, start.count)
-        length = rows.count if stream else rows.count * math.ceil(MIN_EPOCH_LENGTH / rows.count)
-        solver = SOLVERS[self.solver]
-        # Automatic epochs are already no more than it takes, so only a validation score cuts them short.
-        patience = self.n_iter_no_change if validation or epochs != "auto" else None
-        plan = make_plan(
-            solver,
-            sizes,
-            length,
-            epochs=epochs,
-            batch_size=self.batch_size,
-            sparse=preprocessor.reads_sparse(rows.X),
-            steps_before=self._steps,
-            rows_before=self._draws,
-            patience=patience,
-            tol=self.tol,
-        )
-        self._rows = self._rows + rows.count if stream else rows.count
-        n_rows = max(self._rows, MIN_STREAM_ROWS) if stream else self._rows
-        problem = Problem(
-            sizes=sizes,
-            loss=LOSSES[self._loss],
-            alpha=self.alpha,
-            alpha_z=self.alpha_z,
-            n_rows=n_rows,
-            n_columns=preprocessor.rank,
-            rotated=preprocessor.rank < rows.X.shape[1],
-            epochs=(self._draws + plan.epochs * length) / n_rows,
-            target_mean=mean,
-            target_variance=variance,
-        )
-        n_classes = len(getattr(self, "classes_", ()))
+        count = len(self._layers[0][0]) if self._layers else self.n_parallel_networks
+        task = Task((preprocessor.width, *hidden, len(self._prior[0])), count, self._loss, *self._prior)
+        check_size(task.sizes, count)
 
         def dataset(part: Rows) -> Dataset:
             return Dataset(part.X, part.y, part.index, part.weights, n_classes, preprocessor)
 
         data, held_out = dataset(rows), dataset(validation) if validation else None
-        seeds = np.random.SeedSequence([self._seed, self._steps]).generate_state(start.count).tolist()
-        job = Job(solver, problem, plan, check_device(self.device))
+        before = Progress(self._steps, self._rows, self._draws)
+        job = make_job(
+            self, task, data, rows.count, before, epochs=epochs, stream=stream, validates=bool(validation)
+        )
+        start = Networks(count, self._layers, self._memory)
+        seeds = np.random.SeedSequence([self._seed, self._steps]).generate_state(count).tolist()
         result = train_networks(
             data, held_out, job, start, seeds, n_jobs=self.n_jobs, verbose=self.verbose > 0
         )
+
         self._layers, self._memory = result.networks.layers, result.networks.memory
-        self._steps += len(result.losses) * plan.steps_per_epoch
-        self._draws += len(result.losses) * length
+        self._rows = self._rows + rows.count if stream else rows.count
+        self._steps += len(result.losses) * job.plan.steps_per_epoch
+        self._draws += len(result.losses) * job.plan.epoch_length
         self.loss_curve_ = self.loss_curve_ + result.losses
         self.n_iter_, self.loss_ = len(self.loss_curve_), result.losses[-1]
         if validation:

@@ -42,9 +42,11 @@ def check_hidden_sizes(sizes: Any) -> tuple[int, ...]:
 
 def check_parameters(estimator: Any) -> None:
     """Refuse a parameter that both estimators have and that is out of range."""
+    from .._solvers import SOLVERS  # here, as predicting must not import torch
+
     check_hidden_sizes(estimator.hidden_layer_sizes)
     advice = " There is no gradient optimiser here: solver='damped' replaces 'adam', 'sgd' and 'lbfgs'."
-    check_choice("solver", estimator.solver, ("damped", "classic"), advice)
+    check_choice("solver", estimator.solver, tuple(SOLVERS), advice)
     check_choice("preprocessing", estimator.preprocessing, ("auto", None))
     check_choice("early_stopping", estimator.early_stopping, (True, False, "auto"))
     check_choice("warm_start", estimator.warm_start, (True, False))

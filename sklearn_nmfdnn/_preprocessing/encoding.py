@@ -18,10 +18,6 @@ FENCE = 2.7
 TAIL = 2.0
 # The share of each end of a column that is pulled in before its spread is measured.
 WINSORISED = 0.02
-# Bins for each numeric column, at most, and for all columns together: more would cost speed.
-MAX_BINS, BIN_BUDGET = 12, 288
-# A bin needs this many rows to be more than noise.
-ROWS_PER_BIN = 24
 # Bins are small beside their column, so that weight decay prefers the straight line.
 BIN_HEIGHT = 0.35
 # From this many columns X is wide: it may be an image, and its rank may be worth cutting.
@@ -63,11 +59,6 @@ def encode(encoding: Encoding, X: Any) -> Any:
     return xp.concatenate(parts, 1) if len(parts) > 1 else parts[0]
 
 
-def linear_width(encoding: Encoding, n_columns: int) -> int:
-    """Return how many of the encoded columns come before the bins."""
-    return n_columns + len(encoding.get("flagged", ()))
-
-
 def reciprocal(spread: np.ndarray) -> np.ndarray:
     """Return 1 / spread, and 0 where a column is constant: the model then ignores it."""
     return np.divide(1.0, spread, out=np.zeros(spread.shape), where=spread > np.finfo(spread.dtype).tiny)
@@ -91,8 +82,6 @@ def fit_encoding(sample: Any, *, complete: bool) -> Encoding:
     missing = np.isnan(sample).sum(0)
     if len(flagged := np.flatnonzero((missing > 0) & (missing < len(sample)))):
         encoding["flagged"] = flagged
-    if own.all():
-        encoding |= _fit_bins(ordered, encoding, min(MAX_BINS, len(sample) // ROWS_PER_BIN))
     return encoding
 
 
@@ -114,7 +103,7 @@ def _shares_a_unit(low: np.ndarray, extent: np.ndarray) -> np.ndarray:
     return alike & (len(low) >= WIDE and alike.mean() > 0.5)
 
 
-def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Return observed values at these shares of each sorted row, whose NaNs stand last."""
     last = np.maximum((~np.isnan(ordered)).sum(1, keepdims=True) - 1, 0)
     return np.nan_to_num(np.take_along_axis(ordered, np.rint(last * shares).astype(int), 1))
@@ -124,7 +113,7 @@ def _centre_and_spread(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's median and a standard deviation that outliers don't move."""
     # At least the one most extreme value on each side is pulled in.
     tail = min(0.25, max(WINSORISED, 1 / ordered.shape[1]))
-    low, lower, median, upper, high = _quantiles(ordered, np.array([0, tail, 0.5, 1 - tail, 1])).T[..., None]
+    low, lower, median, upper, high = quantiles(ordered, np.array([0, tail, 0.5, 1 - tail, 1])).T[..., None]
     # The unit keeps squares of values near 1e300 finite.
     unit = np.where(upper > lower, upper - lower, 1.0)
     pulled_in = np.nan_to_num((ordered.clip(lower, upper) - median) / unit)
@@ -134,22 +123,3 @@ def _centre_and_spread(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         distances = abs(ordered[column] - median[column])
         spread[column] = np.median(distances[distances > 0])
     return median[:, 0], np.where(binary, (high - low)[:, 0] / BINARY_STEP, spread)
-
-
-def _fit_bins(ordered: np.ndarray, encoding: Encoding, n_bins: int) -> Encoding:
-    """Cut each many-valued column at its quantiles, as finely as the budget allows."""
-    columns = np.flatnonzero((np.diff(ordered, axis=1) > 0).sum(1) > 2)
-    n_bins = min(n_bins, BIN_BUDGET // max(1, len(columns)))
-    if n_bins < 4 or not len(columns):
-        return {}
-    edges = _quantiles(ordered[columns], np.linspace(0, 1, n_bins + 1))
-    edges = _standardise(edges, encoding["centre"][columns, None], encoding["slope"][columns, None])
-    widths = np.diff(edges, axis=1)
-    column, bin_ = np.nonzero(widths > 1e-4)
-    if not len(column):
-        return {}
-    return {
-        "binned": columns[column],
-        "bin_start": edges[column, bin_],
-        "bin_slope": BIN_HEIGHT / widths[column, bin_],
-    }

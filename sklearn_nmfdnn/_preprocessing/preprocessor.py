@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .encoding import Encoding, encode, fit_encoding, fit_sparse_encoding, linear_width
+from .bins import fit_bins
+from .encoding import Encoding, encode, fit_encoding, fit_sparse_encoding
 from .projection import Projection, Rank, fit_projection, fit_scale, project, projected_width
 from .rows import Matrix, cells_per_row, chunks, float_type, read, stays_sparse
 from .running import Moments, running_encoding, update_moments
@@ -76,19 +77,27 @@ def fit_preprocessor(
     automatic: bool,
     rank: Rank,
     complete: bool = True,
+    fineness: float = 1.0,
 ) -> Preprocessor:
     """Fit to a block of rows. Unless `automatic`, X is only centred, scaled as a whole and cut to `rank`."""
     encoding = fit_encoding(sample, complete=complete) if automatic else {}
-    arrays = cast(encoding, sample.dtype)
-    if sparse.issparse(sample):
-        features = encode(arrays, sample)
-    else:
-        features = np.concatenate([encode(arrays, sample[chunk]) for chunk in chunks(*sample.shape)])
-    width = linear_width(encoding, sample.shape[1])
+    features = _encode_sample(encoding, sample)
+    width = features.shape[1]
+    binnable = automatic and not sparse.issparse(sample)
+    if binnable and (bins := fit_bins(features[:, : sample.shape[1]], targets, fineness)):
+        encoding |= bins
+        features = _encode_sample(encoding, sample)
     projection, kept = fit_projection(features, targets, weights, width=width, rank=rank, guided=automatic)
     matrices = (projection[name] for name in ("basis", "directions") if name in projection)
     magnifies = any(np.linalg.norm(matrix, axis=0).max() > MAX_SINGLE_PRECISION_GAIN for matrix in matrices)
     return Preprocessor(encoding, projection, min(kept, sample.shape[1]), magnifies, sparse.issparse(sample))
+
+
+def _encode_sample(encoding: Encoding, sample: Any) -> Any:
+    arrays = cast(encoding, sample.dtype)
+    if sparse.issparse(sample):
+        return encode(arrays, sample)
+    return np.concatenate([encode(arrays, sample[chunk]) for chunk in chunks(*sample.shape)])
 
 
 def follow_stream(

@@ -26,6 +26,7 @@ class Problem:
     alpha: float  # λ_W
     alpha_z: float  # λ_Z
     n_rows: int  # distinct training rows, or the rows of a stream so far
+    effective_rows: float  # more than that, if several networks are averaged
     n_columns: int  # the dimension of the data, before any bins
     rotated: bool  # whether the inputs are principal axes, none of which is useless by itself
     epochs: float  # passes over those rows, counting earlier calls
@@ -54,7 +55,7 @@ class Solver(ABC):
 
     @staticmethod
     @abstractmethod
-    def auto_epochs(n_rows: int, steps_per_epoch: int) -> int:
+    def auto_epochs(n_rows: float, steps_per_epoch: int) -> int:
         """Return the epochs that this solver needs."""
 
     @abstractmethod

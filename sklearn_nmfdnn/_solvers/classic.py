@@ -164,7 +164,7 @@ class ClassicSolver(Solver):
         return max(5000, ROWS_PER_UNIT * max(sizes[1:]))
 
     @staticmethod
-    def auto_epochs(n_rows: int, steps_per_epoch: int) -> int:
+    def auto_epochs(n_rows: float, steps_per_epoch: int) -> int:
         """Return enough epochs for 40 sweeps, and at least 10."""
         return max(10, math.ceil(40 / steps_per_epoch))
 

@@ -92,7 +92,7 @@ class DampedSolver(Solver):
         return min(max(128, round(4 * math.sqrt(n_rows))), 1000)
 
     @staticmethod
-    def auto_epochs(n_rows: int, steps_per_epoch: int) -> int:
+    def auto_epochs(n_rows: float, steps_per_epoch: int) -> int:
         """Return enough epochs for 3√rows steps, at least 40 steps, and at least 10."""
         return max(10, math.ceil(max(40, 3 * math.sqrt(n_rows)) / steps_per_epoch))
 

@@ -8,23 +8,14 @@ import torch
 from torch import Tensor
 
 from .._network.mlp import Layer
-from .._solvers import Problem, Solver
+from .._solvers import Solver
 from .dataset import Dataset, Reader, draw_epoch, to_tensor
+from .job import Job
 from .monitor import Monitor
 from .safeguard import CHECKED_ROWS, pull_back
-from .schedule import Plan, Schedule
+from .schedule import Schedule
 from .stopping import BestAverage, Patience
 from .threads import torch_threads
-
-
-@dataclass(frozen=True)
-class Job:
-    """What all the groups of one call have in common."""
-
-    solver: type[Solver]
-    problem: Problem
-    plan: Plan
-    device: torch.device
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The p networks of one call: split into groups, fanned out through joblib, and put together again."""
 
+import math
 from contextlib import closing
 from itertools import pairwise
 
@@ -10,17 +11,18 @@ from joblib.parallel import LokyBackend, MultiprocessingBackend, ThreadingBacken
 
 from .._network.mlp import join, select
 from .dataset import Dataset
-from .loop import Job, Networks, Result, train_group
+from .job import Job
+from .loop import Networks, Result, train_group
 from .monitor import Monitor
 from .threads import available_threads, torch_threads
 
 # Sizes of a step, as the multiplications of its forward pass.
 # A lighter step gains little from a second thread, so its model does not depend on the thread count.
 MULTITHREADED_STEP = 50e6
-# A step also costs about this much in Python, during which other threads wait.
-STEP_OVERHEAD = 6e6
-# Processes take seconds to start, and pay from about this much work in steps that are mostly Python.
-PROCESS_START = 6e10
+# Lighter steps are mostly Python, which threads can't share, so networks are grouped up to this size.
+GROUP_STEP = 24e6
+# A unit's passes over memory cost as much as this many weights.
+UNIT_COST = 30
 
 
 def train_networks(
@@ -34,17 +36,14 @@ def train_networks(
     verbose: bool,
 ) -> Result:
     """Train the networks, each group from its first seed."""
-    size = _group_size(data, job, start.count)
-    groups = [slice(first, first + size) for first in range(0, start.count, size)]
-    step = (
-        sum(m * n for m, n in pairwise(job.problem.sizes)) * job.plan.epoch_length / job.plan.steps_per_epoch
-    )
+    weights = sum((inputs + UNIT_COST) * units for inputs, units in pairwise(job.problem.sizes))
+    step = weights * job.plan.epoch_length / job.plan.steps_per_epoch
+    size = _group_size(data, job.device, start.count, step)
+    groups = [slice(first, min(first + size, start.count)) for first in range(0, start.count, size)]
     cores = available_threads() if step >= MULTITHREADED_STEP else 1
     with torch_threads(cores), torch.inference_mode():
         data, validation = data.cached(job.device), validation and validation.cached(job.device)
     workers = _count_workers(n_jobs, len(groups))
-    work = (step + STEP_OVERHEAD) * job.plan.epochs * job.plan.steps_per_epoch * len(groups)
-    prefer = "processes" if step < STEP_OVERHEAD and work > PROCESS_START else "threads"
     with closing(Monitor(job.plan.epochs * len(groups), verbose=verbose)) as monitor:
         tasks = [
             (
@@ -61,16 +60,22 @@ def train_networks(
         if len(groups) == 1:
             results = [train_group(*tasks[0])]
         else:
-            results = Parallel(workers, prefer=prefer, batch_size=1)(
+            results = Parallel(workers, prefer="threads", batch_size=1)(
                 delayed(train_group)(*task) for task in tasks
             )
         monitor.finish(sum(len(result.losses) for result in results))
     return _join(results)
 
 
-def _group_size(data: Dataset, job: Job, count: int) -> int:
-    """A GPU takes all networks at once; a CPU takes each alone, so `n_jobs` can't change its rounding."""
-    return 1 if job.device.type == "cpu" or data.sparse else count
+def _group_size(data: Dataset, device: torch.device, count: int, step: float) -> int:
+    """Return the networks that train together. It ignores `n_jobs`, which so can't change their rounding."""
+    if data.sparse:
+        return 1
+    if device.type != "cpu":
+        return count
+    # An even number of groups keeps two workers equally busy.
+    pairs = math.ceil(count / max(1, GROUP_STEP // step) / 2)
+    return math.ceil(count / (2 * pairs))
 
 
 def _count_workers(n_jobs: int | None, n_groups: int) -> int:
@@ -95,16 +100,17 @@ def _join(results: list[Result]) -> Result:
         return results[0]
     groups = [result.networks for result in results]
     memory = {name: np.concatenate([group.memory[name] for group in groups]) for name in groups[0].memory}
-    best = [result.best_score for result in results if result.best_score is not None]
+    counts, best = [group.count for group in groups], [result.best_score for result in results]
     return Result(
-        Networks(sum(group.count for group in groups), join([group.layers for group in groups]), memory),
-        _mean_curve([result.losses for result in results]),
-        _mean_curve([result.scores for result in results]),
-        float(np.mean(best)) if best else None,
+        Networks(sum(counts), join([group.layers for group in groups]), memory),
+        _mean_curve([result.losses for result in results], counts),
+        _mean_curve([result.scores for result in results], counts),
+        None if None in best else float(np.average(np.array(best), weights=counts)),
     )
 
 
-def _mean_curve(curves: list[list[float]]) -> list[float]:
+def _mean_curve(curves: list[list[float]], counts: list[int]) -> list[float]:
     """Average curves; one that stopped sooner keeps its last value."""
     length = max(map(len, curves))
-    return np.mean([curve + curve[-1:] * (length - len(curve)) for curve in curves], axis=0).tolist()
+    padded = [curve + curve[-1:] * (length - len(curve)) for curve in curves]
+    return np.average(padded, axis=0, weights=counts).tolist()

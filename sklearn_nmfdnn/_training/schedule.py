@@ -2,18 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
-
-from .._solvers import Solver
 
 # The pace rises over this share of a call's steps.
 WARM_UP = 0.07
 # A model that goes on in short calls slows down once it has had this many steps.
 MIN_HORIZON = 20
-# Smaller steps teach little each, so they count as one until they add up to this many rows.
-ROWS_OF_A_STEP = 8
-# A step on sparse X costs by its columns, hardly by its rows, so it gets a row for this many columns.
-SPARSE_COLUMNS_PER_ROW = 20
 # When the training loss levels off, this share of the epochs so far is added to bring the pace to zero.
 COOL_DOWN = 0.3
 
@@ -28,30 +21,6 @@ class Plan:
     steps_before: int  # in earlier calls
     patience: int | None  # epochs without gain; None runs them all
     tol: float
-
-
-def make_plan(
-    solver: type[Solver],
-    sizes: tuple[int, ...],
-    epoch_length: int,
-    *,
-    epochs: Any,
-    batch_size: Any,
-    sparse: bool,
-    steps_before: int,
-    rows_before: int,
-    patience: int | None,
-    tol: float,
-) -> Plan:
-    """Resolve `epochs` and `batch_size` where they are "auto"."""
-    size = solver.auto_batch_size(epoch_length, sizes) if batch_size == "auto" else batch_size
-    if epochs == "auto":
-        epochs = solver.auto_epochs(epoch_length, math.ceil(epoch_length / size))
-    if sparse and batch_size == "auto":
-        size = max(size, min(sizes[0] // SPARSE_COLUMNS_PER_ROW, math.ceil(epoch_length / 2)))
-    steps_per_epoch = math.ceil(epoch_length / size)
-    steps_before = min(steps_before, rows_before // ROWS_OF_A_STEP)
-    return Plan(int(epochs), epoch_length, steps_per_epoch, steps_before, patience, tol)
 
 
 class Schedule:

@@ -72,7 +72,7 @@ def test_probabilities_are_close_to_the_planted_ones():
 
 @solvers
 def test_alpha_spans_overfit_to_underfit(solver):
-    X, y = make_friedman1(1300, noise=3, random_state=0)
+    X, y = make_friedman1(1300, noise=5, random_state=0)
     models = [
         NMFMLPRegressor(solver=solver, alpha=alpha, random_state=0).fit(X[:300], y[:300])
         for alpha in (1e-8, 1e-2, 1e3)
@@ -80,6 +80,13 @@ def test_alpha_spans_overfit_to_underfit(solver):
     train, test = ([model.score(X[rows], y[rows]) for model in models] for rows in (np.s_[:300], np.s_[300:]))
     assert train[0] > 0.95 > train[1] > train[2]
     assert test[1] > max(test[0], test[2]) + 0.05
+
+
+@pytest.mark.parametrize("alpha", [1e-3, 1e-2, 1e-1, 1, 1e3])
+@pytest.mark.parametrize("noise", [6, 100])
+def test_no_alpha_makes_a_model_worse_than_the_mean(alpha, noise):
+    X, y = make_friedman1(300, noise=noise, random_state=0)
+    assert NMFMLPRegressor(alpha=alpha, random_state=0).fit(X, y).score(X, y) > -0.01
 
 
 @solvers

@@ -54,6 +54,17 @@ def test_rows_that_differ_only_in_signs_or_order_stay_distinct():
         assert len(distinct_rows(signs.astype(dtype), np.zeros(2**16), None)[0]) == 2**16
 
 
+@pytest.mark.parametrize("width", [6, 150])
+def test_bins_go_to_the_columns_along_which_the_target_bends(width):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, width))
+    y = 5 * X[:, 0] + abs(X[:, 1]) + np.sin(3 * X[:, 2]) + random.normal(size=2000)
+    binned = set(fit_preprocessor(X, y[:, None], np.ones(2000), automatic=True, rank=None).encoding["binned"])
+    assert {1, 2} <= binned
+    assert 0 not in binned
+    assert len(binned) <= 2 + width / 10
+
+
 def test_a_flag_that_the_sample_missed_still_reaches_the_network():
     sample, row = np.c_[np.arange(50.0), np.zeros(50)], np.array([[3.0, 0], [3.0, 1]])
     for complete in (True, False):

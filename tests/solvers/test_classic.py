@@ -87,7 +87,9 @@ def test_the_hidden_z_step_recovers_planted_activations():
 def test_the_autoencoder_start_reconstructs_better_than_random_weights(monkeypatch):
     factors, mixing = normal(0, (500, 12), (12, 12))
     X = (factors * 0.6 ** torch.arange(12)) @ mixing
-    problem = Problem((12, 6, 1), LOSSES["squared_error"], 1e-3, 1e-5, 500, 12, False, 1, np.zeros(1), 1.0)
+    problem = Problem(
+        (12, 6, 1), LOSSES["squared_error"], 1e-3, 1e-5, 500, 500, 12, False, 1, np.zeros(1), 1.0
+    )
 
     def error():
         solver = classic.ClassicSolver(problem, [], {}, torch.Generator().manual_seed(0))

@@ -49,7 +49,7 @@ def test_each_network_of_a_group_learns_its_own_planted_function(name, loss, ran
     Y = torch.stack([X[at, :, at : at + 1].abs() - 0.7 for at in range(3)])
     Y = (Y > 0).float() if loss == "logistic" else Y
     problem = Problem(
-        (3, 32, 32, 1), LOSSES[loss], 1e-4, 1e-5, 600, 3, False, 40, np.full(1, 0.5), float(Y.var())
+        (3, 32, 32, 1), LOSSES[loss], 1e-4, 1e-5, 600, 600, 3, False, 40, np.full(1, 0.5), float(Y.var())
     )
     solver = SOLVERS[name](problem, [], {}, random)
     solver.start(X, Y)

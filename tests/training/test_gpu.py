@@ -21,7 +21,7 @@ gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("solver", ["damped", "classic"])
 @pytest.mark.parametrize("cached", [True, False])
 def test_networks_train_as_one_group(monkeypatch, device, solver, cached):
-    monkeypatch.setattr(parallel, "_group_size", lambda data, job, count: count)
+    monkeypatch.setattr(parallel, "_group_size", lambda data, device, count, step: count)
     if not cached:
         monkeypatch.setattr(dataset.Dataset, "cached", lambda self, device: self)
     model = NMFMLPClassifier(
@@ -56,7 +56,9 @@ def test_a_step_does_not_wait_for_the_host(monkeypatch):
 
 def test_a_step_reads_no_value_back():
     """Tensors on the meta device have no values, so reading one on the host fails."""
-    problem = Problem((8, 16, 16, 3), LOSSES["softmax"], 1e-3, 1e-5, 600, 8, False, 5, np.full(3, 1 / 3), 0.7)
+    problem = Problem(
+        (8, 16, 16, 3), LOSSES["softmax"], 1e-3, 1e-5, 600, 600, 8, False, 5, np.full(3, 1 / 3), 0.7
+    )
     random = torch.Generator()
     solver = DampedSolver(problem, [], {}, random)
     solver.start(torch.empty(2, 600, 8), torch.empty(2, 600, 3))

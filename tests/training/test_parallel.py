@@ -42,6 +42,23 @@ def test_the_networks_differ_and_their_mean_is_better():
     assert several.score(X, y) > one.score(X, y)
 
 
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_groups_of_unequal_size_add_up_to_the_networks_asked_for(count):
+    model = NMFMLPRegressor((8,), max_iter=2, n_parallel_networks=count, early_stopping=True).fit(X, y)
+    networks = np.split(model.coefs_[0], count, axis=1)
+    assert len({network.tobytes() for network in networks}) == count
+    assert networks[0].shape[1] == 8
+    assert model.set_params(warm_start=True).fit(X, y).n_iter_ == 4
+
+
+def test_averaged_networks_train_longer_only_where_rows_are_plenty():
+    def epochs(n_rows, count):
+        return NMFMLPRegressor((4,), n_parallel_networks=count).fit(X[:n_rows], y[:n_rows]).n_iter_
+
+    assert epochs(200, 8) == epochs(200, 1)
+    assert epochs(3000, 1) < epochs(3000, 8) == epochs(3000, 16)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2, 64])
 def test_workers_do_not_oversubscribe_the_cores(monkeypatch, n_jobs):
     step, threads = DampedSolver.step, set()
@@ -52,6 +69,7 @@ def test_workers_do_not_oversubscribe_the_cores(monkeypatch, n_jobs):
 
     monkeypatch.setattr(DampedSolver, "step", observed)
     monkeypatch.setattr(parallel, "MULTITHREADED_STEP", 0)
+    monkeypatch.setattr(parallel, "GROUP_STEP", 0)
     fit(n_jobs=n_jobs)
     workers = parallel._count_workers(n_jobs, 4)
     assert workers == min(n_jobs, 4, joblib.cpu_count())
@@ -79,7 +97,7 @@ def test_a_cluster_gives_the_local_model_and_gets_the_data_once(client, monkeypa
     monkeypatch.setattr(Dataset, "__getstate__", counted, raising=False)
     with joblib.parallel_config(backend="dask"), get_task_stream(client) as tasks:
         remote = fit()
-    assert len(tasks.data) == 4
+    assert len(tasks.data) == 2  # these light networks train in pairs
     assert len(sent) == 1
     assert_array_equal(remote.predict(X), fit().predict(X))
 

@@ -1,5 +1,6 @@
 """What the benchmarks of the NMF estimators share: timing, data and the peers."""
 
+import argparse
 import time
 import warnings
 from itertools import pairwise
@@ -29,6 +30,17 @@ def finish_imports():
     """Make everyone's lazy imports now, so that no timing includes them."""
     NMFMLPRegressor().fit(np.eye(4), np.arange(4))
     torch.optim.AdamW([torch.zeros(1, requires_grad=True)], fused=True)
+
+
+def run_parts(description, parts):
+    """Run the parts of a benchmark that the command line names, or all of them."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    names = parser.parse_args().only
+    finish_imports()
+    for name in names:
+        print(f"{name}: {parts[name].__doc__}")
+        parts[name]()
 
 
 def load_images(path):

@@ -3,12 +3,14 @@
     python benchmarks/imakura_sakurai.py DATA [--epochs 1 2 4] [--output FILE.png]
     python benchmarks/imakura_sakurai.py --quick
 
-Each point is a whole fit, since AdamW and the damped solver fit their step to the number of epochs. It
-also trains the wide network of `warm_start_wide` against the same network from scratch, in equal time.
-The full run takes hours on two cores; --quick uses small networks on scikit-learn's digits.
+AdamW and the damped solver fit their step to the number of epochs, so each of their points is a whole fit;
+the classic solver has no step, and trains on. The script also trains the wide network of `warm_start_wide`
+against the same network from scratch, in equal time. The full run takes half an hour on two cores; --quick
+uses small networks on scikit-learn's digits.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -23,23 +25,27 @@ COUNTS = (1, 2, 5, 10)
 METHODS = ("backpropagation", "classic", "damped")
 
 
-def one_network(method, data, hidden, epochs, seed):
-    """Return the seconds that one network takes, and its outputs on the test rows."""
+def climb(method, data, hidden, ladder, seed):
+    """Yield the seconds that one network takes to each rung, and its outputs on the test rows."""
     X, y, X_test, _ = data
-    if method == "backpropagation":
-        seconds, network = timed(train_adamw, X, y, hidden, epochs, seed)
-        return seconds, network(torch.as_tensor(X_test)).numpy()
-    seconds, model = timed(
-        NMFMLPClassifier(hidden, solver=method, max_iter=epochs, random_state=seed).fit, X, y
-    )
-    return seconds, model.decision_function(X_test)
+    model, seconds = NMFMLPClassifier(hidden, solver="classic", warm_start=True, random_state=seed), 0.0
+    for done, epochs in pairwise([0, *ladder]):
+        if method == "backpropagation":
+            seconds, network = timed(train_adamw, X, y, hidden, epochs, seed)
+            yield seconds, network(torch.as_tensor(X_test)).numpy()
+        elif method == "damped":
+            seconds, whole = timed(NMFMLPClassifier(hidden, max_iter=epochs, random_state=seed).fit, X, y)
+            yield seconds, whole.decision_function(X_test)
+        else:
+            seconds += timed(model.set_params(max_iter=epochs - done).fit, X, y)[0]
+            yield seconds, model.decision_function(X_test)
 
 
 def convergence(method, data, hidden, ladder):
     """Return seconds and error by p and rung. Each p splits the same ten networks into disjoint sets."""
     table = np.zeros((len(COUNTS), len(ladder), 2))
-    for rung, epochs in enumerate(ladder):
-        runs = [one_network(method, data, hidden, epochs, seed) for seed in range(max(COUNTS))]
+    networks = [climb(method, data, hidden, ladder, seed) for seed in range(max(COUNTS))]
+    for rung, (epochs, *runs) in enumerate(zip(ladder, *networks, strict=True)):
         seconds, outputs = np.mean([run[0] for run in runs]), np.array([run[1] for run in runs])
         for row, p in enumerate(COUNTS):
             means = outputs.reshape(-1, p, *outputs.shape[1:]).mean(1)
@@ -68,13 +74,17 @@ def wide_against_scratch(data, hidden, epochs, p):
 
 
 def draw(tables, ladder, path):
-    figure, axes = plt.subplots(2, len(tables), figsize=(11, 6), sharey=True, layout="constrained")
+    figure, axes = plt.subplots(
+        2, len(tables), figsize=(11, 6), sharex="row", sharey=True, layout="constrained"
+    )
     for (method, table), (by_epoch, by_time) in zip(tables.items(), axes.T, strict=True):
         for p, curve in zip(COUNTS, table, strict=True):
             by_epoch.plot(ladder, 100 * curve[:, 1], "o-", label=f"p = {p}")
             by_time.semilogx(curve[:, 0], 100 * curve[:, 1], "o-")
         by_epoch.set(title=method, xlabel="epochs", xticks=ladder)
-        by_time.set(xlabel="seconds")
+        by_time.set(xlabel="seconds for all p networks")
+    for ax in axes.flat:
+        ax.grid(alpha=0.3)
     for ax in axes[:, 0]:
         ax.set(ylabel="test error (%)")
     axes[0, 0].legend()

@@ -5,7 +5,6 @@
 All data is synthetic. `file` writes 4 GB to the temporary folder, and needs Linux.
 """
 
-import argparse
 import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from common import finish_imports, timed
+from common import finish_imports, run_parts, timed
 from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -23,7 +22,7 @@ from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 
 
 def jobs():
-    """n_jobs=2 against n_jobs=1, for long fits of light networks and for fits where it can't help."""
+    """n_jobs=2 against n_jobs=1, for default and for tiny networks, and for fits where it can't help."""
     for n_rows, hidden, count in [
         (20_000, (128, 128), 8),
         (500, (32,), 160),
@@ -101,11 +100,4 @@ def text():
 PARTS = {"jobs": jobs, "rows": rows, "file": file, "sparse": text}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    names = parser.parse_args().only
-    finish_imports()
-    for name in names:
-        PARTS[name]()
+    run_parts(__doc__, PARTS)

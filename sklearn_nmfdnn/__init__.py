@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._estimators.classifier import NMFMLPClassifier
-    from ._estimators.regressor import NMFMLPRegressor
-    from ._estimators.weight_predicted import WeightPredictedMLP
+    from ._estimators.nmf.classifier import NMFMLPClassifier
+    from ._estimators.nmf.regressor import NMFMLPRegressor
+    from ._estimators.weight_predicted.estimator import WeightPredictedMLP
 
 __all__ = ["NMFMLPClassifier", "NMFMLPRegressor", "WeightPredictedMLP"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `nmfdnn --help` does not wait for scikit-learn.
 _HOMES = {
-    "NMFMLPClassifier": "._estimators.classifier",
-    "NMFMLPRegressor": "._estimators.regressor",
-    "WeightPredictedMLP": "._estimators.weight_predicted",
+    "NMFMLPClassifier": "._estimators.nmf.classifier",
+    "NMFMLPRegressor": "._estimators.nmf.regressor",
+    "WeightPredictedMLP": "._estimators.weight_predicted.estimator",
 }
 
 

@@ -6,7 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .output import check_output, write_whole
+from .._files import replacing
+from .output import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +77,8 @@ def run(args: argparse.Namespace) -> None:
     model = WeightPredictedMLP(meta_model=args.meta_model, allowed_inputs=mask, random_state=0)
     program = model.fit(X, y).extract_program(X, y)
     if args.output:
-        write_whole(args.output, program.to_bnet())
+        with replacing(args.output) as file:
+            file.write(program.to_bnet().encode())
     print(report.of_data(levels, len(X), binarizer), report.of_rules(program), sep="\n\n", flush=True)
     if args.folds:
         try:

@@ -4,12 +4,12 @@ The forward pass is a pure function of the arrays, and runs on numpy and torch a
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
 
-Array = Any
+from .mlp import Array
 
 # Hidden activations computed at once; this many stay in the processor's cache.
 _ACTIVATIONS_AT_ONCE = 1 << 18

@@ -28,7 +28,7 @@ GRAM_SHIFT = 0.01
 TARGET_DAMPING, TARGET_SHIFT = 0.5, 5.0
 # One factorisation serves this many steps.
 REFRESH = 20
-# The first steps change the layers most, so one more comes soon.
+# A new network's first steps change it most, so one more comes soon.
 EARLY_REFRESH = 4
 # A hidden step changes the pre-activations by about this much, root mean square.
 HIDDEN_STEP = 0.12
@@ -80,7 +80,7 @@ class DampedSolver(Solver):
     ) -> None:
         super().__init__(problem, layers, memory, random)
         self.regulariser = Regulariser(problem, memory, random)
-        self.steps = 0
+        self.steps, self.is_new = 0, not layers
         self.grams: dict[int, list[Tensor]] = {}
         self.inverses: dict[int, BlockInverse | DiagonalInverse] = {}
         self.pseudo_inverses: dict[int, Tensor] = {}
@@ -107,7 +107,7 @@ class DampedSolver(Solver):
         *inputs, output = forward(self.layers, self.regulariser.perturb(X, pace))
         prediction = self.problem.loss.predict(output)
         residual = self.regulariser.residual(Y, prediction, pace)
-        stale = self.steps % REFRESH == 0 or self.steps == EARLY_REFRESH
+        stale = self.steps % REFRESH == 0 or (self.is_new and self.steps == EARLY_REFRESH)
         for depth, values in enumerate(inputs):
             self._observe(depth, values, stale)
         pace *= min(1, n_rows / FULL_BATCH) ** SMALL_BATCH_POWER

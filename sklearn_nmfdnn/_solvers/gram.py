@@ -16,6 +16,14 @@ def gram_blocks(matrix: Tensor) -> list[Tensor]:
     return [block.mT @ block for block in matrix.chunk(-(-matrix.shape[-1] // BLOCK), -1)]
 
 
+def _invert(matrix: Tensor) -> Tensor:
+    """Invert positive definite matrices."""
+    if matrix.is_cpu:
+        return torch.cholesky_inverse(torch.linalg.cholesky_ex(matrix).L)
+    # Twice the work, but a GPU does not wait for the host to read an error code.
+    return torch.linalg.inv_ex(matrix).inverse
+
+
 class BlockInverse:
     """(G + (damping · mean(diag G) + shift) I)⁻¹ of a G in blocks."""
 
@@ -25,8 +33,7 @@ class BlockInverse:
             damped = block.clone()
             diagonal = damped.diagonal(dim1=-2, dim2=-1)
             diagonal += diagonal.mean(-1, keepdim=True).mul_(damping).add_(shift)
-            # The `_ex` form doesn't make a GPU wait for the host to read an error code.
-            self.blocks.append(torch.linalg.inv_ex(damped).inverse)
+            self.blocks.append(_invert(damped))
 
     def __matmul__(self, right: Tensor) -> Tensor:
         if len(self.blocks) == 1:

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from .._network.device import to_tensor, to_tensors
 from .._preprocessing.preprocessor import Preprocessor
 from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 
@@ -60,13 +60,6 @@ class Dataset:
         return replace(self, X=X, y=self.y[self.rows], preprocessor=None)
 
 
-def to_tensor(array: Any, device: torch.device) -> Tensor:
-    """Return an array on the device. joblib's workers get read-only arrays, which torch can't share."""
-    if isinstance(array, np.ndarray):
-        array = torch.from_numpy(np.require(array, requirements=["C", "W"]))
-    return array.to(device)
-
-
 class Reader:
     """Turns positions in a dataset into batches."""
 
@@ -78,11 +71,11 @@ class Reader:
         self.read = partial(data.preprocessor.read, data.X)
         self.stages = data.preprocessor.cast(data.preprocessor.precision(float_type(data.X)))
         if not data.sparse:
-            encoding, projection = (
-                {name: to_tensor(array, device) for name, array in arrays.items()}
-                for arrays in (self.stages.encoding, self.stages.projection)
+            self.stages = replace(
+                self.stages,
+                encoding=to_tensors(self.stages.encoding, device),
+                projection=to_tensors(self.stages.projection, device),
             )
-            self.stages = replace(self.stages, encoding=encoding, projection=projection)
 
     def preprocess(self, rows: np.ndarray) -> Tensor:
         """Return rows of the raw X as the first layer's inputs."""

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._network.device import to_tensor, to_tensors
 from .._network.mlp import Layer
 from .._solvers import Solver
-from .dataset import Dataset, Reader, draw_epoch, to_tensor
+from .dataset import Dataset, Reader, draw_epoch
 from .job import Job
 from .monitor import Monitor
 from .safeguard import CHECKED_ROWS, pull_back
@@ -93,7 +94,7 @@ def train_group(
 def _resume(job: Job, start: Networks, seed: int) -> Solver:
     """Return a solver with copies of the networks, so that an interrupted call changes nothing."""
     layers = [(to_tensor(W.copy(), job.device), to_tensor(b.copy(), job.device)) for W, b in start.layers]
-    memory = {name: to_tensor(array.copy(), job.device) for name, array in start.memory.items()}
+    memory = to_tensors(start.memory, job.device)
     return job.solver(job.problem, layers, memory, torch.Generator(job.device).manual_seed(seed))
 
 

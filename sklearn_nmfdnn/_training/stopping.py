@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._network.device import to_tensor
 from .._network.losses import Loss
 from .._network.mlp import Layer, forward
 from .._preprocessing.rows import chunks
-from .dataset import Reader, to_tensor
+from .dataset import Reader
 
 # The average of the weights spans about one part in this many of the steps so far.
 AVERAGE_SPAN = 8

@@ -29,8 +29,3 @@ def initial_arrays(shapes: Mapping[str, tuple[int, ...]], rng: np.random.Generat
         name: (rng.normal(0, shape[-1] ** -0.5, shape) * (len(shape) > 1)).astype(np.float32)
         for name, shape in shapes.items()
     }
-
-
-def to_tensors(arrays: Mapping[str, np.ndarray], device: torch.device | str) -> dict[str, Tensor]:
-    """Copy arrays to the device."""
-    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 
 from .._network.blocks import Blocks, Layers
-from .._network.device import check_device
+from .._network.device import check_device, to_tensors
 from . import _paper
-from ._cells import to_tensors
 from ._examples import Examples, prepare
 from ._fine_tune import fine_tune
 from ._model import MetaModel

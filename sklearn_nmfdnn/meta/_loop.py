@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .._network.device import check_device
+from .._network.device import check_device, to_tensors
 from ._adam import Adam
-from ._cells import Parameters, initial_arrays, to_tensors
+from ._cells import Parameters, initial_arrays
 from ._layout import array_shapes
 from ._model import MetaModel, read_checkpoint, write_checkpoint
 from ._objective import DefaultObjective

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._files import replacing
 from .._storage import Versioned, public
 from ._layout import SETTINGS, array_shapes
 
@@ -118,15 +119,10 @@ class MetaModel(Versioned):
 def write_checkpoint(
     path: str | os.PathLike[str], config: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
-    """Write the file beside its place and then move it there, so that it is never half written."""
+    """Write a configuration and arrays as one file."""
     header = json.dumps({"version": CHECKPOINT_VERSION, "config": config})
-    draft = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
-    try:
-        with draft.open("wb") as file:
-            np.savez(file, header=np.array(header), **arrays)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, header=np.array(header), **arrays)
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -99,13 +100,17 @@ def test_a_failure_is_one_line_and_harms_no_file(capsys, arguments, message):
 
 
 def test_a_full_disk_leaves_the_old_output(monkeypatch, capsys):
-    def write_half(path, text, encoding):
-        path.write_bytes(text[:10].encode())
-        raise OSError(28, "No space left on device")
+    class FullDisk(io.FileIO):
+        def write(self, data):
+            super().write(data[:10])
+            raise OSError(28, "No space left on device")
+
+    def open_on_full_disk(path, mode="r", *arguments, usual=Path.open, **options):
+        return FullDisk(path, mode) if "w" in mode else usual(path, mode, *arguments, **options)
 
     Path("old.bnet").write_text("a, a\n")
     before = files()
-    monkeypatch.setattr(Path, "write_text", write_half)
+    monkeypatch.setattr(Path, "open", open_on_full_disk)
     assert main(["learn", "series.csv", "-o", "old.bnet"]) == 1
     assert "old.bnet: No space left" in capsys.readouterr().err
     assert files() == before

@@ -19,7 +19,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
-from sklearn_nmfdnn._estimators import nmf_predictor
+from sklearn_nmfdnn._estimators.nmf import predictor
 
 BOTH = [NMFMLPClassifier, NMFMLPRegressor]
 
@@ -108,7 +108,7 @@ def test_frames_give_the_model_of_their_array(frame):
 def test_the_wide_matrices_are_built_only_on_request(monkeypatch):
     X, y = load_wine(return_X_y=True)
     model = NMFMLPClassifier(n_parallel_networks=2, max_iter=2).fit(X, y)
-    monkeypatch.setattr(nmf_predictor, "widen", pytest.fail)
+    monkeypatch.setattr(predictor, "widen", pytest.fail)
     assert "classes_" in dir(model)
     assert "NMFMLPClassifier" in estimator_html_repr(model)
     assert len(model.predict(X)) == len(X)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._preprocessing.rows import Matrix, distinct_rows
+from ..._preprocessing.rows import Matrix, distinct_rows
 
 # Repeats count as further rows up to this many times the distinct ones, or up to this many rows.
 MAX_REPEATS, MAX_REPEATED_ROWS = 2, 2048

@@ -13,15 +13,15 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._network.losses import LOSSES
-from .._network.mlp import Array, namespace
-from .._preprocessing.rows import Matrix
-from .._storage import public
-from .atomic import draft_of
-from .nmf_base import BaseNMFMLP
-from .nmf_docs import with_shared_docs
-from .nmf_model import Readout
-from .nmf_split import Rows
+from ..._network.losses import LOSSES
+from ..._network.mlp import Array, namespace
+from ..._preprocessing.rows import Matrix
+from ..._storage import public
+from ..atomic import draft_of
+from .base import BaseNMFMLP
+from .docs import with_shared_docs
+from .model import Readout
+from .split import Rows
 
 
 def _probabilities(output: Array, arrays: dict[str, Array], *, loss: str, binary: bool) -> Array:
@@ -149,6 +149,8 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=self)
         if y.ndim == 1 or y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
+            if y.dtype.kind in "biuU":
+                return y  # any such value is a label
             labels = pd.unique(y)
             if pd.isna(labels).any():
                 raise ValueError(

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from .common import check_weights
+from ..common import check_weights
 
 
 def column_names(y: Any) -> np.ndarray | None:

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils import assert_all_finite, check_array, check_scalar
 from sklearn.utils.validation import validate_data
 
-from .._preprocessing.frames import CodedFrame, Coding, as_matrix, is_frame
-from .._preprocessing.rows import Matrix
+from ..._preprocessing.frames import CodedFrame, Coding, as_matrix, is_frame
+from ..._preprocessing.rows import Matrix
 
 # 2³¹ weights take 8 GB before training has made its copies of them.
 MAX_WEIGHTS = 2**31
@@ -42,7 +42,7 @@ def check_hidden_sizes(sizes: Any) -> tuple[int, ...]:
 
 def check_parameters(estimator: Any) -> None:
     """Refuse a parameter that both estimators have and that is out of range."""
-    from .._solvers import SOLVERS  # here, as predicting must not import torch
+    from ..._solvers import SOLVERS  # here, as predicting must not import torch
 
     check_hidden_sizes(estimator.hidden_layer_sizes)
     advice = " There is no gradient optimiser here: solver='damped' replaces 'adam', 'sgd' and 'lbfgs'."

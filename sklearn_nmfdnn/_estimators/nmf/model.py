@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._network.mlp import Array, Layer, mean_output
-from .._preprocessing.encoding import encode
-from .._preprocessing.preprocessor import Preprocessor, cast
-from .._preprocessing.projection import fold
-from .._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
+from ..._network.mlp import Array, Layer, mean_output
+from ..._preprocessing.encoding import encode
+from ..._preprocessing.preprocessor import Preprocessor, cast
+from ..._preprocessing.projection import fold
+from ..._preprocessing.rows import Matrix, cells_per_row, chunks, float_type
 
 if TYPE_CHECKING:
     import torch
@@ -51,7 +51,7 @@ def as_module(
     preprocessor: Preprocessor, layers: list[Layer], readout: Readout, readout_arrays: dict[str, np.ndarray]
 ) -> "torch.nn.Module":
     """Return the same computation as a torch module."""
-    from .._network.module import ArrayModule
+    from ..._network.module import ArrayModule
 
     parts = {
         "encoding": preprocessor.encoding,

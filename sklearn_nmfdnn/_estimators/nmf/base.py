@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._network.mlp import hidden_sizes, widen
-from .._preprocessing.frames import extend_coding, fit_coding
-from .._preprocessing.preprocessor import Preprocessor, fit_preprocessor, follow_stream, sample_of
-from .._preprocessing.rows import Matrix, read
-from .atomic import draft_of
-from .common import check_weights
-from .nmf_checks import check_columns, check_hidden_sizes, check_parameters, check_size
-from .nmf_predictor import NMFPredictor
-from .nmf_split import Rows, hold_out
+from ..._network.mlp import hidden_sizes, widen
+from ..._preprocessing.frames import extend_coding, fit_coding
+from ..._preprocessing.preprocessor import Preprocessor, fit_preprocessor, follow_stream, sample_of
+from ..._preprocessing.rows import Matrix, read
+from ..atomic import draft_of
+from ..common import check_weights
+from .checks import check_columns, check_hidden_sizes, check_parameters, check_size
+from .predictor import NMFPredictor
+from .split import Rows, hold_out
 
 
 class BaseNMFMLP(NMFPredictor):
@@ -215,7 +215,7 @@ class BaseNMFMLP(NMFPredictor):
         return rows, self._validation_rows(self._check_X(X_val), y_val, weights)
 
     def _fit_preprocessing(self, rows: Rows) -> None:
-        from .._training.job import averaging_credit
+        from ..._training.job import averaging_credit
 
         sample = rows.subset(sample_of(rows.X, rows.index))
         targets = sample.y[sample.index]
@@ -239,10 +239,10 @@ class BaseNMFMLP(NMFPredictor):
 
     def _train(self, rows: Rows, validation: Rows | None, epochs: int | str, *, stream: bool = False) -> None:
         """Train the networks for up to `epochs`, and store them with their history."""
-        from .._training.dataset import Dataset
-        from .._training.job import Progress, Task, make_job
-        from .._training.loop import Networks
-        from .._training.parallel import train_networks
+        from ..._training.dataset import Dataset
+        from ..._training.job import Progress, Task, make_job
+        from ..._training.loop import Networks
+        from ..._training.parallel import train_networks
 
         preprocessor, n_classes = self._preprocessor(), len(getattr(self, "classes_", ()))
         hidden = hidden_sizes(self._layers) if self._layers else self._structure["hidden_layer_sizes"]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._network.mlp import Layer, widen
-from .._preprocessing.frames import Coding
-from .._preprocessing.preprocessor import Preprocessor, cast
-from .._preprocessing.projection import fold
-from .._preprocessing.rows import Matrix
-from .common import StoredEstimator
-from .nmf_checks import check_columns, check_matrix
-from .nmf_model import Features, Readout, as_module, map_outputs
+from ..._network.mlp import Layer, widen
+from ..._preprocessing.frames import Coding
+from ..._preprocessing.preprocessor import Preprocessor, cast
+from ..._preprocessing.projection import fold
+from ..._preprocessing.rows import Matrix
+from ..common import StoredEstimator
+from .checks import check_columns, check_matrix
+from .model import Features, Readout, as_module, map_outputs
 
 if TYPE_CHECKING:
     import torch

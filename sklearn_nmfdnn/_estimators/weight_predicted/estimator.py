@@ -13,14 +13,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._extraction import FittedNetwork, extract_program, rank_regulators
-from .._network import blocks
-from .._storage import public
-from ..dynamics import LogicProgram
-from ..meta import MetaModel
-from .atomic import draft_of
-from .common import StoredEstimator
-from .weight_predicted_checks import (
+from ..._extraction import FittedNetwork, extract_program, rank_regulators
+from ..._network import blocks
+from ..._storage import public
+from ...dynamics import LogicProgram
+from ...meta import MetaModel
+from ..atomic import draft_of
+from ..common import StoredEstimator
+from .checks import (
     as_labels,
     as_mask,
     as_states,
@@ -138,7 +138,7 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
         draws = model is None or model.config["kind"] == "paper"
         seed = check_random_state(self.random_state).randint(2**31) if draws else 0
 
-        from ..meta._fit import fit_network
+        from ...meta._fit import fit_network
 
         network, self.n_iter_ = fit_network(
             model, inputs, targets, weight, self._allowed, int(self.max_iter), seed, self.device
@@ -212,7 +212,7 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
         """Return a torch module from raw X to :meth:`predict_proba`. It exports to ONNX."""
         network = self.network_
 
-        from .._network.module import ArrayModule
+        from ..._network.module import ArrayModule
 
         return ArrayModule(partial(blocks.predict_with, self._link()), network._asdict())
 

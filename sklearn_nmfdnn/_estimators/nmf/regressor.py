@@ -9,17 +9,17 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array
 
-from .._network.losses import LOSSES
-from .._network.mlp import Array, Layer
-from .._preprocessing.rows import Matrix
-from .._preprocessing.running import update_moments
-from .._storage import public
-from .atomic import draft_of
-from .nmf_base import BaseNMFMLP
-from .nmf_checks import check_choice
-from .nmf_docs import with_shared_docs
-from .nmf_model import Readout
-from .nmf_split import Rows
+from ..._network.losses import LOSSES
+from ..._network.mlp import Array, Layer
+from ..._preprocessing.rows import Matrix
+from ..._preprocessing.running import update_moments
+from ..._storage import public
+from ..atomic import draft_of
+from .base import BaseNMFMLP
+from .checks import check_choice
+from .docs import with_shared_docs
+from .model import Readout
+from .split import Rows
 
 # A later target further out than this, in the fitted units, would overflow float32 when squared and summed.
 MAX_TARGET = 1e6

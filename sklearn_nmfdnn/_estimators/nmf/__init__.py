@@ -1,0 +1,1 @@
+"""NMFMLPClassifier and NMFMLPRegressor, which differ only in how they treat y."""

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ._arguments import as_arrays, perturbations
 from ._scoring import probabilities_of_one
-from ._transitions import as_arrays, make_transitions, perturbations
+from ._transitions import make_transitions
 
 
 class _Stretch(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import places_of
 from ._limits import check_size
-from ._transitions import places_of
 
 EVERY_TARGET = "*"
 

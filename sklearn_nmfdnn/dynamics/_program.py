@@ -12,13 +12,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._storage import Versioned, public
+from ._arguments import select_columns
 from ._bnet import read_bnet, write_bnet
 from ._circuit import Circuit, pack, unpack
 from ._expression import Expression, literal, quote
 from ._grammar import parse_expression
 from ._limits import check_size
 from ._rule import Rule
-from ._transitions import history_names, select_columns
+from ._transitions import history_names
 
 
 @public("sklearn_nmfdnn.dynamics")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._transitions import as_numbers
+from ._arguments import as_numbers
 
 
 def brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -1,12 +1,12 @@
 """Runs of states to the pairs of a history and its next state."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ._arguments import as_arrays, perturbations, places_of
 from ._limits import check_size
 
 
@@ -94,102 +94,3 @@ def make_transitions(
 def history_names(variables: Sequence[Hashable], delay: int) -> list[str]:
     """Name the columns of X."""
     return [f"{name}[-{back}]" for back in range(1, delay + 1) for name in variables]
-
-
-def is_single_run(series: Any) -> bool:
-    """Tell one run from a list of runs."""
-    if not isinstance(series, list | tuple):
-        return len(getattr(series, "shape", ())) <= 2
-    return len(series) > 0 and len(getattr(series[0], "shape", None) or np.shape(series[0])) < 2
-
-
-def as_arrays(series: Any) -> tuple[list[np.ndarray], list[Any] | None]:
-    """Return the runs as numeric arrays with the same columns, and the columns' names if they have any."""
-    if isinstance(series, str):
-        raise TypeError(
-            f"Expected runs of states, not the text {series[:40]!r}. Read a file with read_series."
-        )
-    runs = [series] if is_single_run(series) else list(series)
-    if not runs:
-        raise ValueError("The series has no run.")
-    names = list(runs[0].columns) if hasattr(runs[0], "columns") else None
-    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
-        raise ValueError(f"The variable {repeated[0]!r} has more than one column.")
-    arrays: list[np.ndarray] = []
-    for number, run in enumerate(runs):
-        if names and hasattr(run, "columns") and list(run.columns) != names:
-            if odd := set(run.columns) ^ set(names):
-                raise ValueError(f"Runs 0 and {number} differ in their variables: {min(odd, key=str)!r}.")
-            run = run[names]
-        arrays.append(as_numbers(run, f"Run {number}"))
-        if arrays[-1].ndim != 2 or arrays[-1].shape[1] != arrays[0].shape[1]:
-            raise ValueError(
-                f"Run {number} has shape {arrays[-1].shape}. Each run needs a row for each time point, "
-                "and the same columns as the others."
-            )
-    return arrays, names
-
-
-def as_numbers(table: Any, what: str) -> np.ndarray:
-    """Return a table as a numeric array, with NaN for each kind of missing value."""
-    array = np.asarray(table)
-    if array.dtype.kind in "biuf":
-        return array
-    try:
-        return np.where(pd.isna(array), np.nan, array.astype(object)).astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{what} holds something other than numbers: {error}.") from None
-
-
-def select_columns(frame: pd.DataFrame, names: Sequence[Hashable], what: str) -> np.ndarray:
-    """Return the named columns as an array. Columns that are only numbered are taken as they come."""
-    if list(frame.columns) != list(names) and not isinstance(frame.columns, pd.RangeIndex):
-        if missing := [name for name in names if name not in frame.columns]:
-            raise ValueError(f"{what} has no column {missing[0]!r}.")
-        frame = frame[list(names)]
-    return as_numbers(frame, what)
-
-
-def places_of(names: Any, variables: Sequence[Hashable], what: str) -> list[int]:
-    """Return the column of each name, or of the one name."""
-    places = {name: place for place, name in enumerate(variables)}
-    names = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    for name in names:
-        if name not in places:
-            near = [other for other in variables if str(other).lower() == str(name).lower()]
-            hint = f"Did you mean {near[0]!r}?" if near else f"They begin {list(variables[:5])}."
-            raise ValueError(f"{what} names {name!r}, which is not one of the variables. {hint}")
-    return [places[name] for name in names]
-
-
-def perturbations(perturbed: Any, n_runs: int, variables: Sequence[Hashable]) -> list[dict[int, Any]]:
-    """Return, for each run, the columns of its perturbed variables and the value of each or ``None``."""
-    if perturbed is None:
-        return [{} for _ in range(n_runs)]
-    is_mapping = isinstance(perturbed, Mapping)
-    if n_runs == 1 and _is_one_entry(perturbed):
-        entries = [perturbed]
-    elif is_mapping and set(perturbed) <= set(range(n_runs)):
-        entries = [perturbed.get(number) for number in range(n_runs)]
-    elif not is_mapping and not isinstance(perturbed, str) and len(perturbed) == n_runs:
-        entries = list(perturbed)
-    else:
-        raise ValueError(
-            f"perturbed must be a list with an entry for each of the {n_runs} runs, or a dict whose keys "
-            f"are runs from 0 to {n_runs - 1}, not {perturbed!r}."
-        )
-    result = []
-    for entry in entries:
-        places = [] if entry is None else places_of(entry, variables, "perturbed")
-        values = list(entry.values()) if isinstance(entry, Mapping) else [None] * len(places)
-        if wrong := [value for value in values if value not in (0, 1, None)]:
-            raise ValueError(f"perturbed holds a variable at {wrong[0]!r}. Use 0, 1 or None.")
-        result.append(dict(zip(places, values, strict=True)))
-    return result
-
-
-def _is_one_entry(perturbed: Any) -> bool:
-    """Tell a single run's entry, such as ``["a"]`` or ``{"a": 0}``, from ``[["a"]]`` or ``{0: ["a"]}``."""
-    if isinstance(perturbed, Mapping):
-        return all(isinstance(value, int | float | np.number) for value in perturbed.values())
-    return np.isscalar(perturbed) or all(np.isscalar(item) for item in perturbed)

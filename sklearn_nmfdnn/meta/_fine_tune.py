@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from .._network.blocks import WEIGHTS, Layers, run, select
 from ._adam import Adam
-from ._predictor import Batch
+from ._evidence import Batch
 
 # With fewer examples, too few are held out to show a gain; with a lower Brier score, there is none to show.
 _MIN_EXAMPLES, _GOOD_ENOUGH = 40, 1e-3

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._optional import require
 from ..dynamics import LogicProgram
-from ..dynamics._transitions import as_arrays, perturbations, select_columns
+from ..dynamics._arguments import as_arrays, perturbations, select_columns
 
 _OFF, _ON, _MISSING, _WRONG = "#E8EEF4", "#0072B2", "#9A9A9A", "#E69F00"
 

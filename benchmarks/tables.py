@@ -4,7 +4,7 @@
 
 Error is the error rate, or the RMSE over the target's standard deviation, on a 30% split (three splits
 under 2,500 rows). Sets combine as the geometric mean of (error + 0.01) / (the peer's + 0.01).
-RealMLP needs `pip install pytabkit` and most of an hour, so it runs only when it is named.
+RealMLP needs `pip install pytabkit` and half an hour, so it runs only when it is named.
 """
 
 import argparse

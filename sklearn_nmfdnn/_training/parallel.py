@@ -20,7 +20,7 @@ from .threads import available_threads, torch_threads
 # A lighter step gains little from a second thread, so its model does not depend on the thread count.
 MULTITHREADED_STEP = 50e6
 # Lighter steps are mostly Python, which threads can't share, so networks are grouped up to this size.
-GROUP_STEP = 24e6
+GROUP_STEP = 48e6
 # A unit's passes over memory cost as much as this many weights.
 UNIT_COST = 30
 

@@ -6,7 +6,7 @@ cost time, so a column must earn them.
 
 import numpy as np
 
-from .encoding import BIN_HEIGHT, Encoding, quantiles
+from .encoding import BIN_HEIGHT, Encoding, pixel_columns, quantiles
 
 # Bins for each column, and for all columns together: more would cost speed.
 MIN_BINS, MAX_BINS, BIN_BUDGET = 4, 12, 192
@@ -20,13 +20,14 @@ MAX_COLUMNS = 600
 MIN_WIDTH = 1e-4
 
 
-def fit_bins(scaled: np.ndarray, targets: np.ndarray, fineness: float) -> Encoding:
+def fit_bins(sample: np.ndarray, scaled: np.ndarray, targets: np.ndarray, fineness: float) -> Encoding:
     """Cut the columns along which the targets bend at their quantiles, as finely as the budget allows."""
     n_bins = min(MAX_BINS, len(scaled) // ROWS_PER_BIN)
     if n_bins < MIN_BINS or scaled.shape[1] > min(MAX_COLUMNS, len(scaled) / 2):
         return {}
     ordered = np.sort(scaled.T, axis=1)
-    columns = np.flatnonzero((np.diff(ordered, axis=1) > 0).sum(1) > 2)
+    # Pixels bend too, but their bins cost time and gain nothing.
+    columns = np.flatnonzero(((np.diff(ordered, axis=1) > 0).sum(1) > 2) & ~pixel_columns(sample))
     cuts = quantiles(ordered[columns], np.linspace(0, 1, n_bins + 1))
     bend = _bend(scaled[:, columns], cuts, _linear_residual(scaled, targets))
     strongest = np.argsort(-bend, kind="stable")[: BIN_BUDGET // MIN_BINS]

@@ -68,9 +68,8 @@ def fit_encoding(sample: Any, *, complete: bool) -> Encoding:
     """Fit the encoding to a sample of the rows, or to all of them if it is `complete`."""
     if sparse.issparse(sample):
         return fit_sparse_encoding(sample)
-    low, high = (np.nan_to_num(end.reduce(sample)).astype(np.float64) for end in (np.fmin, np.fmax))
-    centre, spread = low.copy(), high - low
-    own = ~_shares_a_unit(low, spread)
+    centre, spread = _low_and_extent(sample)
+    own = ~_shares_a_unit(centre, spread)
     if not own.all():
         spread[~own] = np.median(spread[~own]) / FENCE
     ordered = np.sort(sample[:, own].T, axis=1).astype(np.float64)
@@ -91,6 +90,16 @@ def fit_sparse_encoding(sample: Any) -> Encoding:
     np.fmax.at(largest, sample.indices, abs(sample.data))
     typical = np.quantile(largest[largest > 0], 0.9) if largest.any() else 1.0
     return {"centre": np.zeros(len(largest)), "slope": 1 / np.maximum(typical, largest / FENCE)}
+
+
+def pixel_columns(sample: np.ndarray) -> np.ndarray:
+    """Mark the columns that `fit_encoding` gives one scale."""
+    return _shares_a_unit(*_low_and_extent(sample))
+
+
+def _low_and_extent(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = (np.nan_to_num(end.reduce(sample)).astype(np.float64) for end in (np.fmin, np.fmax))
+    return low, high - low
 
 
 def _shares_a_unit(low: np.ndarray, extent: np.ndarray) -> np.ndarray:

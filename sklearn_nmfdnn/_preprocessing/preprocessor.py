@@ -84,7 +84,7 @@ def fit_preprocessor(
     features = _encode_sample(encoding, sample)
     width = features.shape[1]
     binnable = automatic and not sparse.issparse(sample)
-    if binnable and (bins := fit_bins(features[:, : sample.shape[1]], targets, fineness)):
+    if binnable and (bins := fit_bins(sample, features[:, : sample.shape[1]], targets, fineness)):
         encoding |= bins
         features = _encode_sample(encoding, sample)
     projection, kept = fit_projection(features, targets, weights, width=width, rank=rank, guided=automatic)

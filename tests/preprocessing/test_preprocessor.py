@@ -65,6 +65,12 @@ def test_bins_go_to_the_columns_along_which_the_target_bends(width):
     assert len(binned) <= 2 + width / 10
 
 
+def test_pixels_get_no_bins():
+    X = np.random.default_rng(0).integers(256, size=(1000, 256)).astype(float)
+    y = abs(X[:, :1] - 128)
+    assert "binned" not in fit_preprocessor(X, y, np.ones(1000), automatic=True, rank=None).encoding
+
+
 def test_a_flag_that_the_sample_missed_still_reaches_the_network():
     sample, row = np.c_[np.arange(50.0), np.zeros(50)], np.array([[3.0, 0], [3.0, 1]])
     for complete in (True, False):

@@ -3,6 +3,7 @@
 import _thread
 import pickle
 import random
+import signal
 import threading
 import time
 
@@ -89,7 +90,10 @@ def test_an_interrupt_stops_a_grid_search(interrupt):
         GridSearchCV(NMFMLPClassifier(), {"alpha": [1e-3, 1e-2]}).fit(X, y)
 
 
-def test_an_interrupt_stops_the_worker_threads(monkeypatch):
+def test_an_interrupt_stops_the_worker_threads(monkeypatch, request):
+    # A process that a shell starts in the background ignores Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     step, steps = DampedSolver.step, []
 
     def counted(self, *arguments):

@@ -16,7 +16,7 @@ from common import finish_imports, has_fast_bfloat16, load_images, timed, train_
 from sklearn.neural_network import MLPClassifier
 
 from sklearn_nmfdnn import NMFMLPClassifier
-from sklearn_nmfdnn._preprocessing.preprocessor import fit_preprocessor, sample_of
+from sklearn_nmfdnn._nmf.columns.preprocessor import fit_preprocessor, sample_of
 
 HIDDEN = (1000, 500)
 MLP_EPOCHS = 12

@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._estimators.nmf.classifier import NMFMLPClassifier
-    from ._estimators.nmf.regressor import NMFMLPRegressor
-    from ._estimators.weight_predicted.estimator import WeightPredictedMLP
+    from ._nmf.classifier import NMFMLPClassifier
+    from ._nmf.regressor import NMFMLPRegressor
+    from ._predicted.estimator import WeightPredictedMLP
 
 __all__ = ["NMFMLPClassifier", "NMFMLPRegressor", "WeightPredictedMLP"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `nmfdnn --help` does not wait for scikit-learn.
 _HOMES = {
-    "NMFMLPClassifier": "._estimators.nmf.classifier",
-    "NMFMLPRegressor": "._estimators.nmf.regressor",
-    "WeightPredictedMLP": "._estimators.weight_predicted.estimator",
+    "NMFMLPClassifier": "._nmf.classifier",
+    "NMFMLPRegressor": "._nmf.regressor",
+    "WeightPredictedMLP": "._predicted.estimator",
 }
 
 

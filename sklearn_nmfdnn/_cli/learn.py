@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .._files import replacing
+from .._common.files import replacing
 from .output import check_output
 
 

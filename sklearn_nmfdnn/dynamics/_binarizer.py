@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._storage import Versioned, public
+from .._common.storage import Versioned, public
 from ._arguments import is_single_run, places_of
 
 # A gene whose levels all lie within this share of each other varies by less than any assay resolves.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._storage import Versioned, public
+from .._common.storage import Versioned, public
 from ._arguments import select_columns
 from ._bnet import read_bnet, write_bnet
 from ._circuit import Circuit, pack, unpack

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._storage import public
+from .._common.storage import public
 from ._expression import FALSE, TRUE, Expression, literal, literals, quote, to_text
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from .._network.blocks import select
+from .._common.blocks import select
 from ._rules import Rules, log_evidence
 from ._search import BARRED, TERM_LENGTH, find_candidates, take
 

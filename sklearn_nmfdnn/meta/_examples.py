@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._network.blocks import standardise
+from .._common.blocks import standardise
 from ._partners import find_partners
 
 Scaling = tuple[np.ndarray, np.ndarray, np.ndarray]

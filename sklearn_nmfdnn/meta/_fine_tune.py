@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
-from .._network.blocks import WEIGHTS, Layers, run, select
+from .._common.blocks import WEIGHTS, Layers, run, select
 from ._adam import Adam
 from ._evidence import Batch
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from .._network.blocks import Blocks, Layers
-from .._network.device import check_device, to_tensors
+from .._common.blocks import Blocks, Layers
+from .._common.device import check_device, to_tensors
 from . import _paper
 from ._examples import Examples, prepare
 from ._fine_tune import fine_tune

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .._network.device import check_device, to_tensors
+from .._common.device import check_device, to_tensors
 from ._adam import Adam
 from ._cells import Parameters, initial_arrays
 from ._layout import array_shapes

@@ -13,8 +13,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._files import replacing
-from .._storage import Versioned, public
+from .._common.files import replacing
+from .._common.storage import Versioned, public
 from ._layout import SETTINGS, array_shapes
 
 CHECKPOINT_VERSION = 1

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from .._network.blocks import run, select, standardise
+from .._common.blocks import run, select, standardise
 from ._cells import Parameters
 from ._examples import prepare
 from ._predictor import batches, predict_weights

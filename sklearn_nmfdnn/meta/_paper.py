@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from tqdm import tqdm
 
-from .._network.blocks import WEIGHTS, Layers, run, select
+from .._common.blocks import WEIGHTS, Layers, run, select
 from ..dynamics import random_program
 from ._adam import Adam
 from ._cells import Parameters, dense, lstm_step

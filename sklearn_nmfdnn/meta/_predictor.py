@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .._network.blocks import Layers, run, select
+from .._common.blocks import Layers, run, select
 from ._cells import Parameters, dense, lstm_step
 from ._evidence import Batch, Evidence, gather_evidence, squash
 from ._examples import Examples

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._optional import require
+from .._common.optional import require
 
 _CURVES = {"loss": ("loss_curve_", "training loss"), "validation": ("validation_scores_", "validation score")}
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._optional import require
+from .._common.optional import require
 from ..dynamics import LogicProgram
 from ..dynamics._arguments import as_arrays, perturbations, select_columns
 

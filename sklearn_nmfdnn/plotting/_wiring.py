@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order
 
-from .._optional import require
+from .._common.optional import require
 from ..dynamics import LogicProgram
 from ..dynamics._expression import literals
 

@@ -1,1 +1,0 @@
-"""Weights and forward passes, written once for numpy and torch."""

@@ -27,3 +27,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+def _blank(module: str, name: str) -> Any:
+    """Return an empty instance of a public class. Stored files call this, so it must never move."""
+    return object.__new__(getattr(import_module(module), name))

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-FORMAT_VERSION = 1
+from .. import _blank
+
+FORMAT_VERSION = 2
 
 Class = TypeVar("Class", bound=type)
 
@@ -11,11 +13,15 @@ Class = TypeVar("Class", bound=type)
 def public(module: str) -> Callable[[Class], Class]:
     """Have pickles name a class by its public import path, so that private modules can move."""
 
-    def rename(cls: Class) -> Class:
-        cls.__module__ = module
+    def decorate(cls: Class) -> Class:
+        def reduce(self: object, protocol: int) -> tuple[Any, ...]:
+            usual = tuple(object.__reduce_ex__(self, max(protocol, 2)))
+            return (_blank, (module, cls.__name__), *usual[2:]) if type(self) is cls else usual
+
+        setattr(cls, "__reduce_ex__", reduce)  # noqa: B010 (mypy refuses the assignment)
         return cls
 
-    return rename
+    return decorate
 
 
 class Versioned:
@@ -36,4 +42,8 @@ class Versioned:
                 f"This {type(self).__name__} was saved in format {version}, and this release reads "
                 f"formats up to {FORMAT_VERSION}. Upgrade sklearn-nmfdnn to open it."
             )
-        self.__dict__.update(state)
+        self.__dict__.update(state if version == FORMAT_VERSION else self._migrate(state, version))
+
+    def _migrate(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Return the state of an older format as this release stores it."""
+        return state

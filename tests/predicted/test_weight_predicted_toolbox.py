@@ -166,7 +166,7 @@ def test_a_pickle_holds_only_public_classes_and_does_not_grow_with_the_data():
 
     modules = set()
     Recording(io.BytesIO(pickle.dumps(WeightPredictedMLP(MetaModel.default()).fit(X, STATES)))).load()
-    assert modules == {"numpy", "sklearn_nmfdnn", "sklearn_nmfdnn.meta"}
+    assert modules == {"numpy", "sklearn_nmfdnn"}
     few, many = (len(pickle.dumps(WeightPredictedMLP(max_iter=0).fit(X[:n], STATES[:n]))) for n in (20, 60))
     assert few == many
 

@@ -1,6 +1,7 @@
 """Files are replaced in one step, so that none is ever half written."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)  # a private file stays private
             yield file
         draft.replace(target)
     except OSError as error:

@@ -3,13 +3,17 @@
 from importlib import import_module
 from types import ModuleType
 
+# Those that PyPI knows by another name than their module's.
+_PACKAGES = {"biodivine_aeon": "biodivine-aeon", "pysat": "python-sat"}
+
 
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that comes with an extra, or say what to install."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        package = module.partition(".")[0]
+        top = module.partition(".")[0]
+        package = _PACKAGES.get(top, top)
         raise ImportError(
             f"This needs {package}, which is not installed. Run `pip install {package}`, "
             f'or `pip install ".[{extra}]"` in a clone of sklearn-nmfdnn.'

@@ -8,6 +8,31 @@ import numpy as np
 import pandas as pd
 
 
+def is_frame(table: Any) -> bool:
+    """Tell whether this is a DataFrame of any library."""
+    return hasattr(table, "columns")
+
+
+def as_pandas(table: Any) -> Any:
+    """Return a DataFrame of any library as one of pandas, and anything else as it is."""
+    if isinstance(table, pd.DataFrame) or not is_frame(table):
+        return table
+    import narwhals
+
+    frame = narwhals.from_native(table, eager_only=True)
+    return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+
+
+def like(table: Any, values: np.ndarray, names: Sequence[Any], index: Any = None) -> Any:
+    """Return values as a DataFrame of the library that ``table`` is from."""
+    if isinstance(table, pd.DataFrame):
+        return pd.DataFrame(values, index, list(names))
+    import narwhals
+
+    library = narwhals.get_native_namespace(table)
+    return narwhals.from_dict(dict(zip(names, values.T, strict=True)), backend=library).to_native()
+
+
 def is_single_run(series: Any) -> bool:
     """Tell one run from a list of runs."""
     if not isinstance(series, list | tuple):
@@ -21,15 +46,15 @@ def as_arrays(series: Any) -> tuple[list[np.ndarray], list[Any] | None]:
         raise TypeError(
             f"Expected runs of states, not the text {series[:40]!r}. Read a file with read_series."
         )
-    runs = [series] if is_single_run(series) else list(series)
+    runs = [as_pandas(run) for run in ([series] if is_single_run(series) else series)]
     if not runs:
         raise ValueError("The series has no run.")
-    names = list(runs[0].columns) if hasattr(runs[0], "columns") else None
+    names = list(runs[0].columns) if is_frame(runs[0]) else None
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         raise ValueError(f"The variable {repeated[0]!r} has more than one column.")
     arrays: list[np.ndarray] = []
     for number, run in enumerate(runs):
-        if names and hasattr(run, "columns") and list(run.columns) != names:
+        if names and is_frame(run) and list(run.columns) != names:
             if odd := set(run.columns) ^ set(names):
                 raise ValueError(f"Runs 0 and {number} differ in their variables: {min(odd, key=str)!r}.")
             run = run[names]
@@ -53,9 +78,20 @@ def as_numbers(table: Any, what: str) -> np.ndarray:
         raise ValueError(f"{what} holds something other than numbers: {error}.") from None
 
 
-def select_columns(frame: pd.DataFrame, names: Sequence[Hashable], what: str) -> np.ndarray:
+def are_bits(values: Any) -> bool:
+    """Tell whether all values that are not missing are 0 or 1."""
+    array = np.asarray(values, float)
+    return bool(((array == 0) | (array == 1) | np.isnan(array)).all())
+
+
+def select_columns(table: Any, names: Sequence[Hashable], what: str) -> np.ndarray:
     """Return the named columns as an array. Columns that are only numbered are taken as they come."""
-    if list(frame.columns) != list(names) and not isinstance(frame.columns, pd.RangeIndex):
+    frame = as_pandas(table)
+    if (
+        is_frame(frame)
+        and list(frame.columns) != list(names)
+        and not isinstance(frame.columns, pd.RangeIndex)
+    ):
         if missing := [name for name in names if name not in frame.columns]:
             raise ValueError(f"{what} has no column {missing[0]!r}.")
         frame = frame[list(names)]
@@ -65,13 +101,24 @@ def select_columns(frame: pd.DataFrame, names: Sequence[Hashable], what: str) ->
 def places_of(names: Any, variables: Sequence[Hashable], what: str) -> list[int]:
     """Return the column of each name, or of the one name."""
     places = {name: place for place, name in enumerate(variables)}
-    names = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    for name in names:
-        if name not in places:
-            near = [other for other in variables if str(other).lower() == str(name).lower()]
-            hint = f"Did you mean {near[0]!r}?" if near else f"They begin {list(variables[:5])}."
-            raise ValueError(f"{what} names {name!r}, which is not one of the variables. {hint}")
+    names = as_list(names)
+    if unknown := [name for name in names if name not in places]:
+        raise ValueError(
+            f"{what} names {unknown[0]!r}, which is not one of the variables. {hint(unknown, variables)}"
+        )
     return [places[name] for name in names]
+
+
+def as_list(names: Any) -> list[Any]:
+    """Return several names, or one, as a list."""
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+
+
+def hint(unknown: Sequence[Hashable], variables: Sequence[Hashable]) -> str:
+    """Point to a variable that differs from an unknown name only in case, or else show the first few."""
+    spelled = {str(name).lower() for name in unknown}
+    near = [name for name in variables if str(name).lower() in spelled]
+    return f"Did you mean {near[0]!r}?" if near else f"The variables begin {list(variables[:5])}."
 
 
 def perturbations(perturbed: Any, n_runs: int, variables: Sequence[Hashable]) -> list[dict[int, Any]]:

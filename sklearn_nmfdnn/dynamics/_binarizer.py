@@ -1,7 +1,7 @@
 """Measured levels to 0 and 1."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,22 +11,67 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._common.storage import Versioned, public
-from ._arguments import is_single_run, places_of
-
-# A gene whose levels all lie within this share of each other varies by less than any assay resolves.
-_FLAT_RANGE = 0.01
+from ._arguments import are_bits, as_pandas, is_frame, is_single_run, places_of
+from ._thresholds import METHODS, find_threshold, is_flat
 
 
 class FlatGeneWarning(UserWarning):
     """Some genes do not vary, and are taken as off."""
 
 
+class _OneRun(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """The transformer of one table, which scikit-learn wraps for ``set_output``."""
+
+    thresholds_: np.ndarray
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        levels = self._levels(X, reset=False)
+        bits = (levels > self.thresholds_).astype(levels.dtype)
+        if levels.dtype.kind == "f":
+            bits[np.isnan(levels)] = np.nan
+        if not is_frame(X):
+            return bits
+        names = getattr(self, "feature_names_in_", as_pandas(X).columns)
+        frame = pd.DataFrame(bits, getattr(X, "index", None), list(names))
+        frame.attrs = getattr(X, "attrs", {})
+        return frame
+
+    def _levels(self, run: Any, reset: bool) -> np.ndarray:
+        run, names = as_pandas(run), list(getattr(self, "feature_names_in_", []))
+        if not reset and is_frame(run) and list(run.columns) != names and set(run.columns) == set(names):
+            run = run[names]
+        return validate_data(self, run, reset=reset, ensure_all_finite="allow-nan")
+
+
+class _EachRun:
+    """The methods that take a list of runs. Outside scikit-learn's classes, they escape its wrapping."""
+
+    def transform(self: Any, X: Any) -> Any:
+        """Apply the thresholds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_genes), or a list of them
+
+        Returns
+        -------
+        array-like, or a list of them
+            0, 1 and NaN, in the form of ``X``. ``set_output`` applies to each run.
+        """
+        return _OneRun.transform(self, X) if is_single_run(X) else [_OneRun.transform(self, run) for run in X]
+
+    def fit_transform(self: Any, X: Any, y: None = None) -> Any:
+        """Find the thresholds and apply them, as :meth:`fit` and :meth:`transform` do."""
+        return self.fit(X).transform(X)
+
+
 @public("sklearn_nmfdnn.dynamics")
-class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Binarizer(Versioned, _EachRun, _OneRun):
     """Turn each gene's levels into 1 above its threshold and 0 otherwise.
 
     All runs share one threshold a gene. Genes that are 0/1 already pass through, and missing
-    values stay missing.
+    values stay missing. Stray levels, such as one with a lost decimal point, have no say in the threshold.
 
     Parameters
     ----------
@@ -40,8 +85,8 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     ----------
     thresholds_ : ndarray of shape (n_genes,)
     flat_ : ndarray of bool, of shape (n_genes,)
-        Genes that vary by under 1% of their level, or were never measured. Unless they are 0/1 or
-        have a given threshold, they are taken as off, with a warning.
+        Genes that only show noise of under 1% of their level, or were never measured. Unless they
+        are 0/1 or have a given threshold, they are taken as off, with a warning.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_genes,)
         Only if the series has names.
@@ -74,7 +119,7 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         -------
         self
         """
-        if self.method not in _METHODS:
+        if self.method not in METHODS:
             raise ValueError(f"method must be 'kmeans', 'median' or 'mean', not {self.method!r}.")
         draft = type(self)(self.method, thresholds=self.thresholds)
         runs = [X] if is_single_run(X) else list(X)
@@ -84,17 +129,12 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         names = list(getattr(draft, "feature_names_in_", range(levels.shape[1])))
         thresholds, flat, silenced = self._given_thresholds(names), np.zeros(len(names), bool), []
         for gene, column in enumerate(levels.T.astype(float)):
-            values = np.sort(column[~np.isnan(column)])
-            flat[gene] = not len(values) or np.ptp(values) <= _FLAT_RANGE * np.abs(values).max()
-            if not np.isnan(thresholds[gene]):
-                continue
-            if ((values == 0) | (values == 1)).all():
-                thresholds[gene] = 0.5
-            elif flat[gene]:
-                thresholds[gene] = values[-1] + _FLAT_RANGE * abs(values[-1])
-                silenced.append(names[gene])
-            else:
-                thresholds[gene] = _METHODS[self.method](values)
+            values = column[~np.isnan(column)]
+            flat[gene] = is_flat(values)
+            if np.isnan(thresholds[gene]):
+                thresholds[gene] = find_threshold(values, self.method)
+                if flat[gene] and not are_bits(values):
+                    silenced.append(names[gene])
         if silenced:
             message = (
                 f"These genes are flat, and are taken as off: {silenced}. Set a threshold to change that."
@@ -103,44 +143,6 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(draft.__dict__, thresholds_=thresholds, flat_=flat)
         return self
-
-    def transform(self, X: Any) -> Any:
-        """Apply the thresholds.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_times, n_genes), or a list of them
-
-        Returns
-        -------
-        array-like, or a list of them
-            0, 1 and NaN, in the form of ``X``.
-        """
-        check_is_fitted(self)
-        return self._transform_run(X) if is_single_run(X) else [self._transform_run(run) for run in X]
-
-    def _transform_run(self, run: Any) -> Any:
-        levels = self._levels(run, reset=False)
-        bits = (levels > self.thresholds_).astype(levels.dtype)
-        if levels.dtype.kind == "f":
-            bits[np.isnan(levels)] = np.nan
-        if not hasattr(run, "columns"):
-            return bits
-        names = getattr(self, "feature_names_in_", run.columns)
-        frame = pd.DataFrame(bits, getattr(run, "index", None), list(names))
-        frame.attrs = getattr(run, "attrs", {})
-        return frame
-
-    def _levels(self, run: Any, reset: bool) -> np.ndarray:
-        names = list(getattr(self, "feature_names_in_", []))
-        if (
-            not reset
-            and hasattr(run, "columns")
-            and list(run.columns) != names
-            and set(run.columns) == set(names)
-        ):
-            run = run[names]
-        return validate_data(self, run, reset=reset, ensure_all_finite="allow-nan")
 
     def _given_thresholds(self, names: list[Any]) -> np.ndarray:
         given = np.full(len(names), np.nan)
@@ -157,24 +159,3 @@ class Binarizer(Versioned, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _two_means(values: np.ndarray) -> float:
-    """Try every cut of the sorted values, and return the midpoint of the best two groups' means."""
-    n_low = np.arange(1, len(values))
-    below = np.cumsum(values - values.mean())[:-1]
-    cut = 1 + np.argmax(np.abs(below) / np.sqrt(n_low * n_low[::-1]))
-    return (values[:cut].mean() + values[cut:].mean()) / 2
-
-
-def _median(values: np.ndarray) -> float:
-    """Return the median or, if nothing lies above it, a value just under the highest level."""
-    median = float(np.median(values))
-    return median if median < values[-1] else (values[values < median][-1] + median) / 2
-
-
-_METHODS: dict[str, Callable[[np.ndarray], float]] = {
-    "kmeans": _two_means,
-    "median": _median,
-    "mean": np.mean,
-}

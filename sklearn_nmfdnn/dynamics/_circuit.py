@@ -20,10 +20,11 @@ class Circuit:
         self._n_columns = len(variables) * delay
         self._depths = [0] * (1 + self._n_columns)
         self._gates: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
-        self._outputs = _unpack_wires([self._wire(expression) for expression in expressions])
+        self._output_wires = [self._wire(expression) for expression in expressions]
+        self._outputs = _unpack_wires(self._output_wires)
         self._layers = []
         for depth in sorted(self._gates):
-            nodes, inputs = zip(*self._gates.pop(depth), strict=True)
+            nodes, inputs = zip(*self._gates[depth], strict=True)
             starts = np.array([0, *accumulate(map(len, inputs[:-1]))])
             self._layers.append((np.array(nodes), starts, *_unpack_wires(list(chain(*inputs)))))
 
@@ -36,15 +37,22 @@ class Circuit:
         sources, flips = self._outputs
         return values.take(sources, axis=0) ^ flips
 
-    def iterate(self, start: np.ndarray, held: list[int], values: np.ndarray) -> np.ndarray:
+    def gates(self) -> tuple[list[tuple[int, list[int]]], list[int]]:
+        """Return each gate's node and input wires, in the order of evaluation, and the output wires."""
+        return [gate for depth in sorted(self._gates) for gate in self._gates[depth]], self._output_wires
+
+    def iterate(
+        self, start: np.ndarray, held: list[int], values: np.ndarray, updated: np.ndarray | None = None
+    ) -> np.ndarray:
         """Continue packed states, (times, variables, words), for a step a row of ``values``.
 
-        The variables ``held`` take the words in ``values`` in place of their outputs.
+        The variables ``held`` take the words in ``values`` in place of their outputs. If ``updated`` is
+        given, packed like the states, only its bits follow their rules in each step.
         """
         n_steps, delay = len(values), self._n_columns // len(self._place)
         # Newest first, so that a history is a slice in the order of the columns.
         states = np.concatenate([np.empty((n_steps, *start.shape[1:]), np.uint64), start[::-1]])
-        may_cycle = bool((values == values[:1]).all())
+        may_cycle = updated is None and bool((values == values[:1]).all())
         landmark, landmark_step = b"", 0
         for step in range(n_steps):
             row = n_steps - 1 - step
@@ -56,6 +64,8 @@ class Circuit:
             if step.bit_count() <= 1:
                 landmark, landmark_step = seen, step
             states[row] = self.run(history.reshape(self._n_columns, start.shape[2]))
+            if updated is not None:
+                states[row] = states[row] & updated[step] | history[0] & ~updated[step]
             if held:
                 states[row, held] = values[step, :, None]
         return states[::-1]

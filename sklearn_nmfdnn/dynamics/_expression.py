@@ -11,7 +11,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 Expression = tuple[Any, ...]
@@ -20,7 +20,8 @@ TRUE: Expression = ("and",)
 FALSE: Expression = ("or",)
 # A name that needs no quotes in a rule. Bare numbers and true or false are constants.
 BARE_NAME = r"\w[\w.\-]*"
-_NEEDS_NO_QUOTES = re.compile(rf"(?!(\d+|true|false)$){BARE_NAME}", re.IGNORECASE)
+QUOTED_NAME = r'"(?:[^"\\]|\\.)*"'
+_NEEDS_NO_QUOTES = re.compile(rf"(?!(\d+|true|false)\Z){BARE_NAME}", re.IGNORECASE)
 
 
 def literal(name: str, delay: int = 1, positive: bool = True) -> Expression:
@@ -68,6 +69,20 @@ def rename(expression: Expression, names: dict[str, str]) -> Expression:
 def quote(name: str) -> str:
     """Put a name in quotes where it would not read as one name."""
     return name if _NEEDS_NO_QUOTES.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+
+
+def listed(names: Sequence[Any], most: int = 12) -> str:
+    """Join the first names, and count the rest."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(quote(str(name)) for name in names[:most]) + more
+
+
+def unquote(text: str) -> str:
+    """Undo :func:`quote` on a name in quotes."""
+    try:
+        return str(json.loads(text, strict=False))
+    except ValueError:
+        raise ValueError(f"the name {text[:40]} has a lone backslash. Write it twice.") from None
 
 
 def to_text(expression: Expression, spell: Callable[[str], str] = quote) -> str:

@@ -1,11 +1,21 @@
 """The text of one expression, in BoolNet's notation, to a tree."""
 
-import json
 import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ._expression import BARE_NAME, FALSE, TRUE, Expression, join, literal, negate, split
+from ._expression import (
+    BARE_NAME,
+    FALSE,
+    QUOTED_NAME,
+    TRUE,
+    Expression,
+    join,
+    literal,
+    negate,
+    split,
+    unquote,
+)
 from ._limits import MAX_COUNTED, MAX_DELAY, MAX_NESTING
 
 if TYPE_CHECKING:
@@ -20,13 +30,14 @@ _GRAMMAR = rf"""
        | "(" either ")"
 _OR: /\|\|?/
 _AND: /&&?/
-NAME: /{BARE_NAME}|"([^"\\]|\\.)*"/
+NAME: /{BARE_NAME}|{QUOTED_NAME}/
 DELAY: /\[[^\]]*\]/
 %ignore /\s+/
 """
 _CONSTANTS = {"0": FALSE, "1": TRUE, "false": FALSE, "true": TRUE}
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-_TIME_RANGE = re.compile(r"\[[^\][]*(=|\.\.)[^\][]*\]")
+# A quotation mark that is left open takes the rest, so that no text is scanned twice.
+_QUOTED = re.compile(QUOTED_NAME + "?", re.DOTALL)
+_TIME_RANGE = re.compile(r"\[[^\][]{0,40}(=|\.\.)[^\][]{0,40}\]")
 _OFFSETS = re.compile(r"\[([+-]?\d{1,9})([+-]\d{1,9})*\]")
 
 
@@ -82,7 +93,7 @@ class _Nodes:
         if name.isdecimal() or name.lower() in _CONSTANTS:
             return ("number", name.lower())
         if name.startswith('"'):
-            name = json.loads(name)
+            name = unquote(name)
         return literal(name, 1 if delay is None else _steps_back(name, str(delay)))
 
     def call(self, children: list[Any]) -> Expression:
@@ -127,7 +138,7 @@ def _function(name: str, arguments: list[Expression], levels_left: int) -> Expre
         raise ValueError(f"absolute time, as in {name}(...), is not supported.")
     if function in ("sumgt", "sumlt", "sumis"):
         *arguments, last = arguments
-        if not arguments or last[0] != "number" or not last[1].isdecimal():
+        if not arguments or last[0] != "number" or not re.fullmatch(r"\d{1,9}", last[1]):
             raise ValueError(f"{name}(...) takes one or more expressions and then a whole number.")
         count = int(last[1])
     # BoolNet counts a repeated argument once.

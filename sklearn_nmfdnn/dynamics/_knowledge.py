@@ -1,11 +1,13 @@
 """Prior knowledge of who may regulate whom."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._arguments import places_of
+from ._arguments import as_list, hint, places_of
+from ._expression import listed
 from ._limits import check_size
 
 EVERY_TARGET = "*"
@@ -32,6 +34,12 @@ def regulator_mask(
     -------
     ndarray of bool, of shape (n_variables, n_variables * delay)
 
+    Warns
+    -----
+    UserWarning
+        Of names that are not among the variables, such as the unmeasured genes in a list of
+        transcription factors. They are skipped.
+
     Examples
     --------
     >>> from sklearn_nmfdnn.dynamics import regulator_mask
@@ -40,10 +48,10 @@ def regulator_mask(
     """
     variables = list(variables)
     check_size(len(variables), delay)
-    listed, restricted = np.zeros((len(variables), len(variables)), bool), np.zeros((len(variables), 1), bool)
+    named, restricted = np.zeros((len(variables), len(variables)), bool), np.zeros((len(variables), 1), bool)
     for target, regulators in _edges(allowed, variables, "allowed"):
-        listed[target, regulators] = restricted[target] = True
-    mask = listed | ~restricted
+        named[target, regulators] = restricted[target] = True
+    mask = named | ~restricted
     for target, regulators in _edges(excluded, variables, "excluded"):
         mask[target, regulators] = False
     return np.tile(mask, delay)
@@ -52,6 +60,16 @@ def regulator_mask(
 def _edges(knowledge: Any, variables: list[Hashable], what: str) -> Iterator[tuple[int | slice, list[int]]]:
     if knowledge is None:
         return
-    for target, names in (knowledge if isinstance(knowledge, Mapping) else {EVERY_TARGET: knowledge}).items():
-        rows = slice(None) if target == EVERY_TARGET else places_of([target], variables, what)[0]
-        yield rows, places_of(names, variables, what)
+    by_target = knowledge if isinstance(knowledge, Mapping) else {EVERY_TARGET: knowledge}
+    lists = {target: as_list(names) for target, names in by_target.items()}
+    places = {name: place for place, name in enumerate(variables)}
+    regulators = [name for names in lists.values() for name in names]
+    if what == "allowed" and EVERY_TARGET in lists and places.keys().isdisjoint(regulators):
+        places_of(regulators, variables, what)  # refuses them, since no gene would be left a regulator
+    named = dict.fromkeys([*(target for target in lists if target != EVERY_TARGET), *regulators])
+    if unknown := [name for name in named if name not in places]:
+        message = f"Skipped in {what}, as not measured: {listed(unknown)}. {hint(unknown, variables)}"
+        warnings.warn(message, stacklevel=3)
+    for target, names in lists.items():
+        if target == EVERY_TARGET or target in places:
+            yield places.get(target, slice(None)), [places[name] for name in names if name in places]

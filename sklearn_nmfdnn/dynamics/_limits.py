@@ -6,6 +6,10 @@ MAX_DELAY = 1_000
 MAX_NESTING = 100
 # Arguments of maj, sumgt, sumlt and sumis, whose circuits grow with the square of this.
 MAX_COUNTED = 200
+# Cells of one table, empty ones included. Each is held as text until its role is known.
+MAX_CELLS = 50_000_000
+# One search for attractors. No size of network tells in advance how long it takes.
+MAX_SEARCH_SECONDS, MAX_ATTRACTORS = 30, 10_000
 
 
 def check_size(n_variables: int, delay: int) -> None:

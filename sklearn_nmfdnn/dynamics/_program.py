@@ -1,7 +1,8 @@
 """Normal logic programs with delays."""
 
+import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._common.storage import Versioned, public
-from ._arguments import select_columns
+from ._arguments import as_pandas, is_frame, like, places_of, select_columns
+from ._attractors import UndecidedWarning, describe_doubts, find_attractors
 from ._bnet import read_bnet, write_bnet
 from ._circuit import Circuit, pack, unpack
 from ._expression import Expression, literal, quote
@@ -88,7 +90,8 @@ class LogicProgram(Versioned):
         Returns
         -------
         LogicProgram
-            Names that :meth:`to_bnet` had to change are restored from its comments.
+            Names that :meth:`to_bnet` had to change are restored from its comments, and so is each
+            rule's evidence, but for its confidence.
 
         Examples
         --------
@@ -106,7 +109,7 @@ class LogicProgram(Versioned):
         return cls(program.rules, delay=delay) if delay > program.delay else program
 
     def to_bnet(self) -> str:
-        """Write the program for BoolNet and, at delay 1, for biodivine-aeon.
+        """Write the program for BoolNet and, at delay 1, for biodivine-aeon and mpbn.
 
         Returns
         -------
@@ -135,12 +138,14 @@ class LogicProgram(Versioned):
         Returns
         -------
         ndarray or DataFrame of shape (n_histories, n_variables)
-            A DataFrame if ``X`` is one.
+            A DataFrame of the same library if ``X`` is one.
         """
-        if isinstance(X, pd.DataFrame):
-            plain = self.delay == 1 and self.variables[0] in X.columns
-            names = self.variables if plain else history_names(self.variables, self.delay)
-            return pd.DataFrame(self.step(select_columns(X, names, "X")), X.index, self.variables)
+        if is_frame(X):
+            frame = as_pandas(X)
+            names = history_names(self.variables, self.delay)
+            if self.delay == 1 and names[0] not in frame.columns and self.variables[0] in frame.columns:
+                names = self.variables
+            return like(X, self.step(select_columns(frame, names, "X")), self.variables, frame.index)
         bits, n = _as_bits(X, "X"), len(self.variables)
         if bits.ndim != 2 or bits.shape[1] < n * self.delay or bits.shape[1] % n:
             raise ValueError(
@@ -150,57 +155,176 @@ class LogicProgram(Versioned):
         return unpack(self._circuit.run(pack(bits[:, : n * self.delay].T)), len(bits)).T
 
     def simulate(
-        self, history: ArrayLike, n_steps: int, *, held: Mapping[str, ArrayLike] | None = None
+        self,
+        history: ArrayLike,
+        n_steps: int,
+        *,
+        held: Mapping[str, ArrayLike] | None = None,
+        update: str = "synchronous",
+        random_state: Any = None,
     ) -> Any:
-        """Continue a run, or many at once, with synchronous updates.
+        """Continue a run, or many at once.
 
         Parameters
         ----------
         history : array-like of shape (n_times, n_variables) or (n_runs, n_times, n_variables)
-            At least ``delay`` states, oldest first. At delay 1, a single state will do.
+            At least ``delay`` states, oldest first. At delay 1, a single state will do. A
+            DataFrame's columns are matched by name.
         n_steps : int
             The number of states to add.
         held : mapping of str to array-like, optional
             Variables that ignore their rule in the added states: 0 for a knock-out, 1 for
             overexpression, or a value for each step.
+        update : {"synchronous", "asynchronous"}, default="synchronous"
+            Whether a step updates every variable, or one that each run draws uniformly from all.
+        random_state : int, numpy.random.Generator or RandomState, optional
+            For asynchronous updates.
 
         Returns
         -------
         ndarray or DataFrame of shape (n_times + n_steps, n_variables), or with the runs first
             The history and then the new states. A DataFrame if ``history`` is one.
         """
-        if isinstance(history, pd.Series):
-            history = history.to_frame().T
-        if isinstance(history, pd.DataFrame):
-            states = self.simulate(select_columns(history, self.variables, "history"), n_steps, held=held)
-            return pd.DataFrame(states, columns=self.variables)
-        start, n = np.atleast_2d(_as_bits(history, "history")), len(self.variables)
-        if start.ndim == 2:
-            return self.simulate(start[None], n_steps, held=held)[0]
-        if start.ndim != 3 or start.shape[1] < self.delay or start.shape[2] != n:
+        _check_update(update)
+        table: Any = history.to_frame().T if isinstance(history, pd.Series) else history
+        start = _as_bits(select_columns(table, self.variables, "history"), "history")
+        runs, n = start if start.ndim > 2 else np.atleast_2d(start)[None], len(self.variables)
+        if runs.ndim != 3 or runs.shape[1] < self.delay or runs.shape[2] != n:
             raise ValueError(
-                f"history has shape {start.shape[1:]}, but it needs {self.delay} or more rows, "
+                f"history has shape {runs.shape[1:]}, but it needs {self.delay} or more rows, "
                 f"oldest first, of {n} variables."
             )
         if n_steps < 0:
             raise ValueError(f"n_steps must be 0 or more, not {n_steps}.")
-        states = self._circuit.iterate(pack(start.transpose(1, 2, 0)), *self._held_words(held or {}, n_steps))
-        return np.ascontiguousarray(unpack(states, len(start)).transpose(2, 0, 1))
+        updated = None
+        if update == "asynchronous":
+            drawn = np.random.default_rng(random_state).integers(n, size=(n_steps, 1, len(runs)))
+            updated = pack(drawn == np.arange(n)[:, None])
+        words = self._circuit.iterate(
+            pack(runs.transpose(1, 2, 0)), *self._held_words(held or {}, n_steps), updated
+        )
+        states = np.ascontiguousarray(unpack(words, len(runs)).transpose(2, 0, 1))
+        if is_frame(table):
+            return like(table, states[0], self.variables)
+        return states if start.ndim > 2 else states[0]
+
+    def attractors(self, update: str = "asynchronous", held: Mapping[str, int] | None = None) -> pd.DataFrame:
+        """Find every state and oscillation that the system can settle into.
+
+        The search is exhaustive, and needs the ``attractors`` extra.
+
+        Parameters
+        ----------
+        update : {"asynchronous", "synchronous"}, default="asynchronous"
+            Rules that look more than one step back need ``"synchronous"``.
+        held : mapping of str to int, optional
+            Variables that are held at 0 or 1. An input that is not held takes both values.
+
+        Returns
+        -------
+        DataFrame of shape (n_attractors, n_variables)
+            0, 1, or NaN where the variable oscillates. Steady states come first.
+            ``attrs["undecided"]`` lists the targets of the undecided rules that the result rests on.
+
+        Raises
+        ------
+        ValueError
+            If there are over 10,000 attractors, or the search takes over 30 seconds.
+
+        Warns
+        -----
+        UserWarning
+            If the result rests on an undecided rule.
+
+        Examples
+        --------
+        >>> from sklearn_nmfdnn.dynamics import LogicProgram
+        >>> LogicProgram({"p53": "damage & !Mdm2", "Mdm2": "p53"}).attractors()
+           p53  Mdm2  damage
+        0  0.0   0.0     0.0
+        1  NaN   NaN     1.0
+        """
+        _check_update(update)
+        fixed = self._held_values(held)
+        (states,) = find_attractors(self._expressions, update, [fixed])
+        return self._with_doubts(pd.DataFrame(states, columns=self.variables), fixed)
+
+    def screen(
+        self,
+        update: str = "asynchronous",
+        held: Mapping[str, int] | None = None,
+        *,
+        variables: Iterable[str] | None = None,
+    ) -> pd.DataFrame:
+        """Find the attractors under each single knock-out and over-expression.
+
+        Parameters
+        ----------
+        update, held
+            As in :meth:`attractors`, whose limits apply to each perturbation.
+        variables : list of str, optional
+            The variables to perturb. By default, all that are not held.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``perturbed`` and ``held_at`` (0 or 1), and then those of :meth:`attractors`,
+            with a row for each attractor of each perturbation.
+
+        Examples
+        --------
+        >>> from sklearn_nmfdnn.dynamics import LogicProgram
+        >>> LogicProgram({"a": "!b", "b": "!a"}).screen(variables=["a"])
+          perturbed  held_at    a    b
+        0         a        0  0.0  1.0
+        1         a        1  1.0  0.0
+        """
+        _check_update(update)
+        if taken := {"perturbed", "held_at"} & set(self.variables):
+            raise ValueError(
+                f"The variable {min(taken)!r} has the name of one of screen's columns. Rename it."
+            )
+        fixed = self._held_values(held)
+        names = [name for name in self.variables if name not in fixed] if variables is None else variables
+        places = places_of(names, self.variables, "variables")
+        cases = [(self.variables[place], value) for place in places for value in (0, 1)]
+        found = find_attractors(self._expressions, update, [fixed | dict([case]) for case in cases])
+        labels = [case for case, states in zip(cases, found, strict=True) for _ in states]
+        states = pd.DataFrame(np.vstack([np.empty((0, len(self.variables))), *found]), columns=self.variables)
+        return self._with_doubts(pd.DataFrame(labels, columns=["perturbed", "held_at"]).join(states), fixed)
+
+    def _with_doubts(self, result: pd.DataFrame, held: Mapping[str, int]) -> pd.DataFrame:
+        result.attrs["undecided"] = undecided = [
+            name
+            for name, rule in self.rules.items()
+            if rule.evidence and not rule.evidence.decided and name not in held
+        ]
+        if undecided:
+            warnings.warn(describe_doubts(self.rules, undecided, held), UndecidedWarning, stacklevel=3)
+        return result
+
+    def _held_values(self, held: Mapping[str, int] | None) -> dict[str, int]:
+        values = dict({} if held is None else held)
+        places_of(values, self.variables, "held")
+        if wrong := [name for name, value in values.items() if np.ndim(value) or value not in (0, 1)]:
+            raise ValueError(f"held has {wrong[0]!r} at {values[wrong[0]]!r}. Use 0 or 1.")
+        return {name: int(value) for name, value in values.items()}
 
     def _held_words(self, held: Mapping[str, ArrayLike], n_steps: int) -> tuple[list[int], np.ndarray]:
         """Return the held variables' columns, and their value at each step as a word of equal bits."""
         values = np.zeros((n_steps, len(held)), np.int64)
         for row, (name, value) in zip(values.T, held.items(), strict=True):
-            if name not in self.variables:
-                raise ValueError(f"held names {name!r}, which is not a variable of the program.")
             row[:] = _as_bits(value, f"held[{name!r}]")
-        return [self.variables.index(name) for name in held], (-values).view(np.uint64)
+        return places_of(held, self.variables, "held") if held else [], (-values).view(np.uint64)
+
+    @property
+    def _expressions(self) -> dict[str, Expression]:
+        rules = self.rules
+        return {name: rules[name].expression if name in rules else literal(name) for name in self.variables}
 
     @cached_property
     def _circuit(self) -> Circuit:
-        rules = self.rules
-        expressions = [rules[name].expression if name in rules else literal(name) for name in self.variables]
-        return Circuit(expressions, self.variables, self.delay)
+        return Circuit(list(self._expressions.values()), self.variables, self.delay)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_circuit"}
@@ -219,6 +343,11 @@ def _as_rule(target: str, rule: str | Expression | Rule) -> Rule:
         return Rule(target, parse_expression(rule) if isinstance(rule, str) else rule)
     except ValueError as error:
         raise ValueError(f"In the rule of {target!r}, {error}") from None
+
+
+def _check_update(update: str) -> None:
+    if update not in ("synchronous", "asynchronous"):
+        raise ValueError(f"update must be 'synchronous' or 'asynchronous', not {update!r}.")
 
 
 def _as_bits(values: ArrayLike, what: str) -> np.ndarray:

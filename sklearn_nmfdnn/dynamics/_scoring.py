@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import as_numbers
+from ._arguments import as_numbers, select_columns
 
 
 def brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -20,7 +20,7 @@ def brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> f
         Histories.
     y : array-like of shape (n_transitions, n_variables) or (n_transitions,)
         Next states, with NaN for "not observed", or ordinary labels. With more than two classes,
-        each class counts as a bit.
+        each class counts as a bit. A DataFrame's columns are matched to those that ``fit`` saw.
     sample_weight : array-like of shape (n_transitions,), optional
 
     Returns
@@ -36,19 +36,30 @@ def brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> f
     >>> brier_scorer(DummyClassifier().fit(X, y), X, y)
     -0.125
     """
-    if np.ndim(y) == 1:
+    if len(getattr(y, "shape", None) or np.shape(y)) == 1:
         labels, classes = np.asarray(y)[:, None], estimator.classes_
         # A label that the estimator never saw is a class of probability zero.
         unseen = np.setdiff1d(labels, classes)
         truth = labels == np.concatenate([classes, unseen])
         probabilities = np.pad(estimator.predict_proba(X), [(0, 0), (0, len(unseen))])
     else:
-        truth, probabilities = as_numbers(y, "y"), probabilities_of_one(estimator, X, np.shape(y)[1])
+        names = _target_names(estimator)
+        truth = as_numbers(y, "y") if names is None else select_columns(y, names, "y")
+        probabilities = probabilities_of_one(estimator, X, truth.shape[1])
     errors = np.square(probabilities - truth.astype(float))
     weights = ~np.isnan(errors) if sample_weight is None else ~np.isnan(errors) * np.c_[sample_weight]
     if not weights.any():
         raise ValueError("y has no observed value to score.")
     return -float(np.average(np.nan_to_num(errors), weights=weights))
+
+
+def _target_names(estimator: Any) -> list[str] | None:
+    """Return the names of y's columns in ``fit``, also from inside a search or a pipeline."""
+    if hasattr(estimator, "best_estimator_"):
+        return _target_names(estimator.best_estimator_)
+    if hasattr(estimator, "steps"):
+        return _target_names(estimator[-1])
+    return list(estimator.target_names_in_) if hasattr(estimator, "target_names_in_") else None
 
 
 def probabilities_of_one(estimator: Any, X: Any, n_variables: int) -> np.ndarray:

@@ -1,10 +1,15 @@
-import shutil
+import importlib.util
+import re
 import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from sklearn_nmfdnn.dynamics import LogicProgram, random_program
+from sklearn_nmfdnn.dynamics import Evidence, LogicProgram, Rule, random_program
 
 REFUSED = {
     "arrow_separator.bnet": "line 1: the '<-' separator",
@@ -22,6 +27,10 @@ AWKWARD_NAMES = [
     'a, "b"\n# c',
     "timeis",
     "targets",
+    "and",
+    "Or",
+    "not",
+    "None",
 ]
 # Reads each network and its histories (a row is the states, newest first), and writes the next states.
 BOOLNET_STEP = """
@@ -48,16 +57,14 @@ def as_written(text):
     return LogicProgram.from_bnet("\n".join(line for line in text.splitlines() if "# name:" not in line))
 
 
-def assert_boolnet_agrees(texts, folder):
-    if not shutil.which("Rscript") or subprocess.run(["Rscript", "-e", "library(BoolNet)"]).returncode:
-        pytest.skip("needs R with BoolNet")
+def assert_boolnet_agrees(texts, folder, rscript):
     programs = {folder / f"{i}.bnet": as_written(text) for i, text in enumerate(texts)}
     for (file, program), text in zip(programs.items(), texts, strict=True):
         file.write_text(text)
         file.with_suffix(".bnet.names").write_text("\n".join(program.variables) + "\n")
         np.savetxt(f"{file}.in", histories(program), fmt="%d")
     (folder / "step.R").write_text(BOOLNET_STEP)
-    subprocess.run(["Rscript", folder / "step.R", *programs], check=True)
+    rscript(folder / "step.R", *programs)
     for file, program in programs.items():
         np.testing.assert_array_equal(program.step(histories(program)), np.loadtxt(f"{file}.out"))
 
@@ -88,11 +95,13 @@ def test_published_networks_mean_what_aeon_reads(shared_data):
         assert_aeon_agrees(file.read_text())
 
 
-def test_dialects_mean_what_boolnet_reads(shared_data, tmp_path):
+def test_dialects_mean_what_boolnet_reads(shared_data, tmp_path, rscript):
     files = [f for f in sorted((shared_data / "network_dialects").iterdir()) if f.name not in REFUSED]
     texts = [file.read_text() for file in files]
     assert [LogicProgram.from_bnet(file) for file in files] == [LogicProgram.from_bnet(t) for t in texts]
-    assert_boolnet_agrees([t if "targets" in t else f"targets, factors\n{t}\n" for t in texts], tmp_path)
+    assert_boolnet_agrees(
+        [t if "targets" in t else f"targets, factors\n{t}\n" for t in texts], tmp_path, rscript
+    )
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -101,9 +110,9 @@ def test_unsupported_dialects_are_refused_by_file_and_line(shared_data, name):
         LogicProgram.from_bnet(shared_data / "network_dialects" / name)
 
 
-def test_exports_have_the_same_dynamics_in_boolnet(tmp_path):
+def test_exports_have_the_same_dynamics_in_boolnet(tmp_path, rscript):
     programs = [*exported(), random_program(5, 3, random_state=0)]
-    assert_boolnet_agrees([program.to_bnet() for program in programs], tmp_path)
+    assert_boolnet_agrees([program.to_bnet() for program in programs], tmp_path, rscript)
 
 
 def test_exports_have_the_same_dynamics_in_aeon():
@@ -173,3 +182,73 @@ def test_a_rule_with_exponentially_many_conjunctions_is_not_expanded():
     program = LogicProgram({"a": " & ".join(f"(p{i} | q{i})" for i in range(200))})
     assert program.step(np.ones((1, 401)))[0, 0] == 1
     assert len(program.to_bnet()) < 30_000
+
+
+def test_exports_have_the_same_steady_states_in_mpbn(tmp_path):
+    if not importlib.util.find_spec("mpbn"):
+        pytest.skip("needs mpbn")
+    program = LogicProgram({"and": "!or", "or": "!and", "not": "and & none", "none": "!or"})
+    (tmp_path / "a.bnet").write_text(program.to_bnet())
+    code = "import mpbn; print(sorted([s[k] for k in sorted(s)] for s in mpbn.load('a.bnet').attractors()))"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed.strip() == "[[0, 0, 0, 1], [1, 1, 1, 0]]"
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ('"p 53", !"a, b" # why\n"a, b", "p 53"', {"p 53": '!"a, b"', "a, b": '"p 53"'}),
+        ('a, "b#1" & c', {"a": '"b#1" & c'}),
+        ('a, "IL 2"', {"a": '"IL 2"'}),
+        ('"targets","factors"\n"a","b & !c"\n"b","1"\n"c","a"', {"a": "b & !c", "b": "1", "c": "a"}),
+    ],
+)
+def test_quotes_hold_a_name_or_a_whole_rule(text, rules):
+    assert LogicProgram.from_bnet(text) == LogicProgram(rules)
+
+
+def test_a_round_trip_keeps_the_evidence():
+    evidence = Evidence(3, 4, 0.5, False, ('"NF-κB x" & b', "!b"))
+    again = LogicProgram.from_bnet(LogicProgram({"a-1": Rule("a-1", ("var", "b", 1), evidence)}).to_bnet())
+    assert replace(again.rules["a-1"].evidence, confidence=0.5) == evidence
+
+
+@st.composite
+def programs(draw):
+    names = st.text(min_size=1, max_size=6) | st.sampled_from([*AWKWARD_NAMES, "a", "b", "0", "v_0"])
+    variables = draw(st.lists(names, min_size=1, max_size=5, unique=True))
+
+    def combine(parts):
+        several = st.lists(parts, max_size=4, unique=True)
+        counts = st.lists(parts, min_size=2, max_size=4, unique=True).map(lambda some: ("atleast", 2, *some))
+        joined = st.builds(lambda operator, some: (operator, *some), st.sampled_from(["and", "or"]), several)
+        return st.tuples(st.just("not"), parts) | joined | counts
+
+    atoms = st.tuples(st.just("var"), st.sampled_from(variables), st.integers(1, 3))
+    expressions = st.recursive(atoms, combine, max_leaves=8)
+    return LogicProgram(draw(st.dictionaries(st.sampled_from(variables), expressions)), variables)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(programs())
+def test_any_program_survives_a_round_trip(program):
+    again = LogicProgram.from_bnet(program.to_bnet())
+    assert (again.variables, again.delay) == (program.variables, program.delay)
+    np.testing.assert_array_equal(again.step(histories(program)), program.step(histories(program)))
+
+
+PIECES = [
+    *'ab01,,\n\n!&|()[]-#"\\ 9',
+    *["a, ", "[-2]", "maj(", "sumgt(", "targets, factors\n", '# name: a = "b"\n', "# delay: 9999\n", "²"],
+    "# a: undecided, fits 1/2, tied with: ",
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(st.text() | st.lists(st.sampled_from(PIECES), max_size=25).map(lambda parts: "a, " + "".join(parts)))
+def test_any_text_gives_a_program_or_names_its_fault(text):
+    try:
+        outcome = LogicProgram.from_bnet(text).to_bnet()
+    except ValueError as error:
+        outcome = str(error)
+    assert re.search(r"^line \d+: |^targets, factors$|^The delay must|'# name:'", outcome, re.MULTILINE)

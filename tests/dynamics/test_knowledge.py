@@ -12,7 +12,17 @@ def test_no_knowledge_allows_everything():
     assert regulator_mask("ab").all()
 
 
-@pytest.mark.parametrize("allowed", [{"z": ["a"]}, {"a": ["z"]}, ["z"]])
-def test_an_unknown_name_is_refused(allowed):
-    with pytest.raises(ValueError, match="allowed names 'z'"):
-        regulator_mask("ab", allowed=allowed)
+def test_unmeasured_genes_are_reported_and_skipped():
+    with pytest.warns(UserWarning, match="Skipped in allowed, as not measured: z, y"):
+        mask = regulator_mask("ab", allowed={"*": ["a", "y"], "z": ["b"]})
+    assert mask.astype(int).tolist() == [[1, 0], [1, 0]]
+
+
+def test_a_target_whose_regulators_are_all_unmeasured_gets_none():
+    with pytest.warns(UserWarning, match="Did you mean 'b'"):
+        assert regulator_mask("ab", allowed={"a": ["B"]}).astype(int).tolist() == [[0, 0], [1, 1]]
+
+
+def test_a_list_that_would_leave_no_gene_a_regulator_is_refused():
+    with pytest.raises(ValueError, match="allowed names 'ENSG01'"):
+        regulator_mask("ab", allowed=["ENSG01"])

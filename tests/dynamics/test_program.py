@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, random_program
@@ -51,6 +52,25 @@ def test_frames_are_matched_by_name():
     assert run.to_dict("list") == {"a": [1, 0, 1, 0], "b": [0, 0, 1, 0]}
     X, y = make_transitions(run[["b", "a"]], delay=2)
     pd.testing.assert_frame_equal(program.step(X), y[["a", "b"]])
+
+
+def test_polars_frames_are_matched_by_name():
+    program = LogicProgram({"a": "!b", "b": "b"})
+    assert program.step(pl.DataFrame({"b[-1]": [0], "a[-1]": [1]})).to_dicts() == [{"a": 1, "b": 0}]
+    assert program.simulate(pl.DataFrame({"b": [1], "a": [0]}), 1).to_dicts() == [{"a": 0, "b": 1}] * 2
+    with pytest.raises(ValueError, match="no column 'b'"):
+        program.simulate(pl.DataFrame({"a": [1], "c": [0]}), 1)
+
+
+def test_an_asynchronous_step_updates_one_variable_drawn_evenly():
+    program = random_program(5, kind="gene", random_state=0)
+    starts = np.random.default_rng(0).integers(2, size=(400, 1, 5))
+    runs = program.simulate(starts, 6, update="asynchronous", random_state=0)
+    X, y = make_transitions(runs)
+    assert (y != X).sum(axis=1).max() == 1
+    assert ((y == X) | (y == program.step(X))).all()
+    np.testing.assert_allclose((y != X).sum(axis=0) / (program.step(X) != X).sum(axis=0), 0.2, atol=0.06)
+    np.testing.assert_array_equal(program.simulate(starts, 6, update="asynchronous", random_state=0), runs)
 
 
 def test_held_variables_ignore_their_rules():

@@ -190,7 +190,7 @@ def test_measured_series_match_pandas(shared_data):
     folder = shared_data / "series"
     for file in folder.glob("*.csv"):
         (run,) = read_series(file)
-        assert run.to_dict("list") == pd.read_csv(file, index_col=0).T.to_dict("list")
+        assert run.to_dict("list") == pd.read_csv(file, index_col=0).rename(str.strip).T.to_dict("list")
     for file in folder.glob("*timeseries.tsv"):
         runs = read_series(file)
         assert {len(run) for run in runs} == {21}

@@ -9,6 +9,7 @@ from ._random import random_program
 from ._rule import Evidence, Rule
 from ._scoring import brier_scorer
 from ._series.read import read_series
+from ._series.steady import read_steady_states
 from ._transitions import make_transitions
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ __all__ = [
     "make_transitions",
     "random_program",
     "read_series",
+    "read_steady_states",
     "regulator_mask",
 ]
 

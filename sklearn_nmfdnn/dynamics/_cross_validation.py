@@ -1,5 +1,6 @@
 """An estimator's error on held-out stretches of a series, beside what guessing achieves."""
 
+import inspect
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -7,14 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ._arguments import as_arrays, perturbations
+from ._arguments import as_arrays, as_pandas, perturbations, select_columns
 from ._scoring import probabilities_of_one
-from ._transitions import make_transitions
+from ._transitions import KNOCKOUT, make_transitions, time_gaps
 
 
 class _Stretch(NamedTuple):
     run: int
     times: slice
+
+
+class _Part(NamedTuple):
+    X: Any
+    y: Any
+    gaps: np.ndarray
 
 
 def cross_validate_series(
@@ -25,6 +32,7 @@ def cross_validate_series(
     binarizer: Any = None,
     perturbed: Any = None,
     inputs: Iterable[Hashable] = (),
+    steady_states: Any = None,
     n_splits: int = 5,
 ) -> pd.DataFrame:
     """Measure how well an estimator predicts the next state on data that it has not seen.
@@ -34,15 +42,16 @@ def cross_validate_series(
 
     Parameters
     ----------
-    estimator : classifier
-        It is cloned for each fold, and must take a 2-D ``y``.
+    estimator : classifier or regressor
+        It is cloned for each fold, and must take a 2-D ``y``. A classifier gets bits and a regressor
+        levels. Methods that take ``time_step`` get the time gaps.
     series : array-like of shape (n_times, n_variables), or a list of them
         Levels or 0/1 states.
     delay : int, default=1
     binarizer : Binarizer, optional
-        By default ``Binarizer()``.
-    perturbed, inputs
-        As in :func:`make_transitions`.
+        For a classifier. By default ``Binarizer()``.
+    perturbed, inputs, steady_states
+        As in :func:`make_transitions`. Steady states are in the training data of every fold.
     n_splits : int, default=5
         The number of folds, or fewer if the series has fewer runs or transitions.
 
@@ -55,6 +64,10 @@ def cross_validate_series(
         that change, ``error_on_changes`` and ``brier_on_changes``; and the counts ``n_bits`` and
         ``n_changes``.
 
+        For a regressor, the rows are ``"model"``; ``"own past"``, a straight line on the gene's last
+        level; and ``"nothing changes"``. The columns are ``error``, the mean absolute error in units
+        of each gene's mean absolute deviation, and the count ``n_levels``.
+
     Examples
     --------
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -64,7 +77,7 @@ def cross_validate_series(
     >>> scores.loc[["model", "nothing changes"], "error_on_changes"].tolist()
     [0.0, 1.0]
     """
-    from sklearn.base import clone
+    from sklearn.base import clone, is_regressor
 
     from ._binarizer import Binarizer, FlatGeneWarning
 
@@ -79,22 +92,58 @@ def cross_validate_series(
         for entry in perturbations(perturbed, len(arrays), variables)
     ]
 
-    def levels(stretches: list[_Stretch]) -> list[Any]:
-        parts = [arrays[run][times] for run, times in stretches]
-        return [pd.DataFrame(part, columns=names) for part in parts] if names else parts
+    clocks, on_levels = [np.r_[0, gaps.cumsum()] for gaps in time_gaps(series)], is_regressor(estimator)
 
-    def transitions(stretches: list[_Stretch], fitted: Any) -> tuple[Any, ...]:
-        entries = [held[run] for run, _ in stretches]
-        return make_transitions(fitted.transform(levels(stretches)), delay, perturbed=entries, inputs=inputs)
+    def levels(stretches: list[_Stretch]) -> list[pd.DataFrame]:
+        return [
+            pd.DataFrame(arrays[run][at], pd.Index(clocks[run][at], name="time"), names)
+            for run, at in stretches
+        ]
+
+    def transitions(stretches: list[_Stretch], cutter: Any, steady: Any = None) -> _Part:
+        runs, entries = levels(stretches), [held[run] for run, _ in stretches]
+        if cutter is not None:
+            runs, steady = to_bits(cutter, runs, steady)
+        known = {"perturbed": entries, "inputs": inputs, "steady_states": steady}
+        return _Part(*make_transitions(runs, delay, **known, return_time_steps=True))
 
     folds = []
     for train, test in _folds([len(run) for run in arrays], delay, n_splits):
         with warnings.catch_warnings(action="ignore", category=FlatGeneWarning):
-            fitted = clone(Binarizer() if binarizer is None else binarizer).fit(levels(train))
-        folds.append(_predict(clone(estimator), *transitions(train, fitted), *transitions(test, fitted)))
+            cutter = (
+                None
+                if on_levels
+                else clone(Binarizer() if binarizer is None else binarizer).fit(levels(train))
+            )
+        seen, unseen = transitions(train, cutter, steady_states), transitions(test, cutter)
+        model = _call(clone(estimator).fit, seen.X, seen.y, time_step=seen.gaps)
+        folds.append((_predict_levels if on_levels else _predict_bits)(model, seen, unseen))
     if not folds:
         raise ValueError(f"The series is too short to hold any of it out at a delay of {delay}.")
-    return _score({key: np.vstack([fold[key] for fold in folds]) for key in folds[0]})
+    predictions = {key: np.vstack([fold[key] for fold in folds]) for key in folds[0]}
+    return (_score_levels if on_levels else _score_bits)(predictions)
+
+
+def to_bits(binarizer: Any, runs: list[pd.DataFrame], steady_states: Any) -> tuple[list[pd.DataFrame], Any]:
+    """Cut runs and steady states at the same thresholds, and keep their labels."""
+
+    def cut(table: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(np.asarray(binarizer.transform(table)), table.index, table.columns)
+
+    if steady_states is not None:
+        table = pd.DataFrame(as_pandas(steady_states))
+        bits = cut(
+            pd.DataFrame(
+                select_columns(table, runs[0].columns, "steady_states"), table.index, runs[0].columns
+            )
+        )
+        steady_states = bits.join(table.filter([KNOCKOUT]))
+    return list(map(cut, runs)), steady_states
+
+
+def _call(method: Any, *arguments: Any, time_step: np.ndarray) -> Any:
+    takes_gaps = "time_step" in inspect.signature(method).parameters
+    return method(*arguments, time_step=time_step) if takes_gaps else method(*arguments)
 
 
 def _folds(lengths: list[int], delay: int, n_splits: int) -> Iterator[tuple[list[_Stretch], list[_Stretch]]]:
@@ -117,18 +166,44 @@ def _folds(lengths: list[int], delay: int, n_splits: int) -> Iterator[tuple[list
             yield train, [_Stretch(run, slice(start - delay, stop))]
 
 
-def _predict(model: Any, X: Any, y: Any, X_test: Any, y_test: Any) -> dict[str, np.ndarray]:
+def _predict_levels(model: Any, seen: _Part, unseen: _Part) -> dict[str, np.ndarray]:
+    """Return the test levels, and each contender's."""
+    n, is_timed = seen.y.shape[1], np.isfinite(seen.gaps)
+    levels, last = (pd.DataFrame(np.asarray(table, float)[is_timed, :n]) for table in (seen.y, seen.X))
+    before, after = (table.where(levels.notna() & last.notna()) for table in (last, levels))
+    slope = ((before - before.mean()) * (after - after.mean())).sum() / ((before - before.mean()) ** 2).sum()
+    now = pd.DataFrame(np.asarray(unseen.X, float)[:, :n]).fillna(last.mean())
+    return {
+        "truth": np.asarray(unseen.y, float),
+        "model": np.reshape(_call(model.predict, unseen.X, time_step=unseen.gaps), now.shape),
+        "own past": (after.mean() + slope.fillna(0) * (now - before.mean())).to_numpy(),
+        "nothing changes": now.to_numpy(),
+    }
+
+
+def _score_levels(predictions: dict[str, np.ndarray]) -> pd.DataFrame:
+    truth = pd.DataFrame(predictions.pop("truth"))
+    spread = (truth - truth.mean()).abs().mean()
+    errors = {name: (truth - guess).abs() / spread.where(spread > 0) for name, guess in predictions.items()}
+    is_scored = np.logical_and.reduce([each.notna().to_numpy() for each in errors.values()])
+    if not is_scored.any():
+        raise ValueError("No gene varies in the held-out part of the series.")
+    means = {name: each.to_numpy()[is_scored].mean() for name, each in errors.items()}
+    return pd.DataFrame({"error": means, "n_levels": is_scored.sum()})
+
+
+def _predict_bits(model: Any, seen: _Part, unseen: _Part) -> dict[str, np.ndarray]:
     """Return the test states, the states before them, and each contender's probabilities."""
-    n = y.shape[1]
-    states, last, last_test = (np.asarray(table, float)[:, :n] for table in (y, X, X_test))
-    base_rate = _rate(states)
+    (X, y, gaps), (X_test, y_test, _), n = seen, unseen, seen.y.shape[1]
+    states, last = (np.asarray(table, float)[np.isfinite(gaps), :n] for table in (y, X))
+    last_test, base_rate = np.asarray(X_test, float)[:, :n], _rate(states)
     result = {"truth": np.asarray(y_test, float), "last": last_test}
-    result["model"] = probabilities_of_one(model.fit(X, y), X_test, n)
+    result["model"] = probabilities_of_one(model, X_test, n)
     if hasattr(model, "extract_program"):
         # Rules take no missing value, so they get the commoner one.
         histories = np.asarray(X_test, float)
         filled = np.where(np.isnan(histories), _rate(np.asarray(X, float)) > 0.5, histories)
-        result["rules"] = model.extract_program(X, y).step(filled)
+        result["rules"] = _call(model.extract_program, X, y, time_step=gaps).step(filled)
     result["base rate"] = np.broadcast_to(base_rate, last_test.shape)
     # Capped, so that this stays a prediction of no change where a gene mostly flips.
     flip_rate = np.minimum(_rate(np.abs(states - last)), 0.499)
@@ -141,7 +216,7 @@ def _rate(bits: np.ndarray) -> np.ndarray:
     return (np.nansum(bits, axis=0) + 0.5) / (np.sum(~np.isnan(bits), axis=0) + 1)
 
 
-def _score(predictions: dict[str, np.ndarray]) -> pd.DataFrame:
+def _score_bits(predictions: dict[str, np.ndarray]) -> pd.DataFrame:
     truth, last = predictions.pop("truth"), predictions.pop("last")
     observed, changes = ~np.isnan(truth), np.abs(truth - last) == 1
     table = {}

@@ -1,13 +1,26 @@
 """Runs of states to the pairs of a history and its next state."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._arguments import as_arrays, perturbations, places_of
+from ._arguments import (
+    are_bits,
+    as_arrays,
+    as_pandas,
+    is_single_run,
+    perturbations,
+    places_of,
+    select_columns,
+)
 from ._limits import check_size
+
+KNOCKOUT = "knockout"
+# The share of a gene's levels that lie beyond its low, and beyond its high.
+_TAIL = 0.05
 
 
 def make_transitions(
@@ -16,7 +29,9 @@ def make_transitions(
     *,
     perturbed: Any = None,
     inputs: Iterable[Hashable] = (),
+    steady_states: Any = None,
     return_groups: bool = False,
+    return_time_steps: bool = False,
 ) -> tuple[Any, ...]:
     """Cut runs into histories and the states that follow them. No transition spans two runs.
 
@@ -30,12 +45,20 @@ def make_transitions(
         The variables that ignore their rule in each run: a list with an entry a run, or a dict
         by the run's position. An entry is ``None``, a name, a list of names, or a dict of names
         and the values at which they are held (0 for a knock-out, 1 for overexpression), which
-        replace the measured ones. For a single run, pass just its entry. Arrays take column numbers
-        for names. A perturbed variable is not observed in that run's ``y``.
+        replace the measured ones; among levels, they stand for the variable's low and high. For a
+        single run, pass just its entry. Arrays take column numbers for names. A perturbed variable is
+        not observed in that run's ``y``.
     inputs : list of str, default=()
         External inputs, which are observed in no run's ``y`` and so get no rule.
+    steady_states : DataFrame, optional
+        A row a state, as from :func:`read_steady_states`, with an optional column ``knockout``. Each
+        adds a last transition from itself to itself, whose time step is infinite.
     return_groups : bool, default=False
-        Whether to return each transition's run as well, for ``GroupKFold``.
+        Whether to return each transition's run as well, for ``GroupKFold``. Each steady state
+        counts as a further run.
+    return_time_steps : bool, default=False
+        Whether to return each transition's time gap as well, for ``fit(X, y, time_step=...)``. It comes
+        from an index named ``time``. Runs without one get the median gap, or 1.
 
     Returns
     -------
@@ -45,6 +68,8 @@ def make_transitions(
         The next states, with NaN where one is not observed.
     groups : ndarray of shape (n_transitions,)
         Only with ``return_groups``.
+    time_steps : ndarray of shape (n_transitions,)
+        Only with ``return_time_steps``.
 
     Examples
     --------
@@ -68,15 +93,22 @@ def make_transitions(
         )
     variables = names or list(range(n_variables))
     external = places_of(inputs, variables, "inputs")
+    entries = perturbations(perturbed, len(runs), variables)
+    gaps = time_gaps(series) if return_time_steps else []
+    if steady_states is not None:
+        for state, entry in _steady_runs(steady_states, variables):
+            runs.append(np.tile(state, (delay + 1, 1)))
+            entries.append(entry)
+            gaps.append(np.full(delay, np.inf))
+    ends = _low_and_high(np.vstack(runs), {place for entry in entries for place in entry})
     histories, following, groups = [], [], []
-    for number, (run, held) in enumerate(
-        zip(runs, perturbations(perturbed, len(runs), variables), strict=True)
-    ):
+    for number, (run, held) in enumerate(zip(runs, entries, strict=True)):
         if len(run) <= delay:
             continue
-        if values := {place: value for place, value in held.items() if value is not None}:
+        if values := {place: int(value) for place, value in held.items() if value is not None}:
             run = run.astype(float)
-            run[:, list(values)] = list(values.values())
+            for place, value in values.items():
+                run[:, place] = (np.fmin, np.fmax)[value](run[:, place], ends[place][value])
         states = run[delay:]
         if unobserved := [*held, *external]:
             states = states.astype(float)
@@ -88,7 +120,46 @@ def make_transitions(
     y: Any = np.vstack(following)
     if names:
         X, y = pd.DataFrame(X, columns=history_names(names, delay)), pd.DataFrame(y, columns=names)
-    return (X, y, np.concatenate(groups)) if return_groups else (X, y)
+    extras = [np.concatenate(groups)] if return_groups else []
+    if return_time_steps:
+        extras.append(np.concatenate([steps[delay - 1 :] for steps in gaps]))
+    return (X, y, *extras)
+
+
+def time_gaps(series: Any) -> list[np.ndarray]:
+    """Return the time between each run's states."""
+    gaps = []
+    for number, run in enumerate([series] if is_single_run(series) else series):
+        is_timed = isinstance(run, pd.DataFrame) and run.index.name == "time"
+        steps = np.diff(run.index) if is_timed else np.full(max(len(run) - 1, 0), np.nan)
+        gaps.append(steps / np.timedelta64(1, "h") if steps.dtype.kind == "m" else steps.astype(float))
+        if len(wrong := np.flatnonzero(gaps[-1] <= 0)):
+            raise ValueError(
+                f"Run {number} has the time {run.index[wrong[0] + 1]} after {run.index[wrong[0]]}. Sort it by "
+                "time, and average its replicates."
+            )
+    usual = pd.Series(np.concatenate(gaps)).dropna().median()
+    return [np.where(np.isnan(steps), 1.0 if np.isnan(usual) else usual, steps) for steps in gaps]
+
+
+def _steady_runs(table: Any, variables: Sequence[Hashable]) -> Iterator[tuple[np.ndarray, dict[int, Any]]]:
+    """Yield each steady state, and the columns that are held at 0 in it."""
+    frame = pd.DataFrame(as_pandas(table))
+    labels = frame[KNOCKOUT].astype(object).fillna("") if KNOCKOUT in frame else [""] * len(frame)
+    states = select_columns(frame, variables, "The table of steady states")
+    if states.shape[1] != len(variables):
+        raise ValueError(f"steady_states has {states.shape[1]} columns, for {len(variables)} variables.")
+    for state, label in zip(states, labels, strict=True):
+        genes = [label] if label in variables else filter(None, re.split(r"\s*[+,;&]\s*", str(label)))
+        yield state, dict.fromkeys(places_of(genes, variables, f"The column {KNOCKOUT!r}"), 0)
+
+
+def _low_and_high(states: np.ndarray, places: set[int]) -> dict[int, Sequence[float]]:
+    columns = {place: states[:, place].astype(float) for place in places}
+    return {
+        place: (0, 1) if are_bits(levels) else np.nanquantile(levels, [_TAIL, 1 - _TAIL]).tolist()
+        for place, levels in columns.items()
+    }
 
 
 def history_names(variables: Sequence[Hashable], delay: int) -> list[str]:

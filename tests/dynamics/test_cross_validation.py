@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
-from sklearn.base import BaseEstimator
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from sklearn_nmfdnn.dynamics import Binarizer, cross_validate_series
+from sklearn_nmfdnn.dynamics import Binarizer, brier_scorer, cross_validate_series
 
 
 class Coin(BaseEstimator):
@@ -58,3 +60,38 @@ def test_perturbed_genes_and_inputs_are_not_scored():
 def test_a_series_too_short_to_split_is_refused():
     with pytest.raises(ValueError, match="too short"):
         cross_validate_series(Coin(), [[0, 1], [1, 0]])
+
+
+def test_a_regressor_gets_levels_time_gaps_and_steady_states():
+    class Decay(RegressorMixin, BaseEstimator):
+        def fit(self, X, y, time_step):
+            assert (np.isinf(time_step).sum(), len(X)) == (1, 7)
+            return self
+
+        def predict(self, X, time_step):
+            return X * 0.5 ** time_step[:, None]
+
+    times = pd.Index([0, 1, 3, 4], name="time")
+    runs = [pd.DataFrame({"a": start * 0.5 ** times.to_numpy()}, times) for start in (16, 32, 64)]
+    scores = cross_validate_series(Decay(), runs, steady_states=pd.DataFrame({"a": [0.0]}))
+    levels = np.array(runs)[..., 0]
+    spread = np.abs(levels[:, 1:] - levels[:, 1:].mean()).mean()
+    assert scores.loc["model"].tolist() == [0, 9]
+    assert scores.loc["nothing changes", "error"] == pytest.approx(np.abs(np.diff(levels)).mean() / spread)
+
+
+def test_the_own_past_explains_a_plain_decay():
+    runs = np.outer([16, 32, 64], 0.5 ** np.arange(4))[..., None]
+    scores = cross_validate_series(DecisionTreeRegressor(), runs)
+    assert scores.loc["own past", "error"] == pytest.approx(0) != scores.loc["model", "error"]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_the_brier_score_matches_columns_by_name(library):
+    class Sure:
+        target_names_in_ = ("a", "b")
+
+        def predict_proba(self, X):
+            return np.array([[1.0, 0.0]])
+
+    assert brier_scorer(Sure(), [[0, 0]], library.DataFrame({"b": [0], "a": [1]})) == 0

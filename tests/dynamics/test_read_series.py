@@ -1,10 +1,16 @@
 import io
+import traceback
+import warnings
+from datetime import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from sklearn_nmfdnn.dynamics import read_series
+from sklearn_nmfdnn.dynamics import make_transitions, read_series, read_steady_states
 
 GENES = ["p53", "PARP-1"]
 FIRST = [[0.1, 2.5], [0.9, np.nan], [-0.4, 1.5]]
@@ -37,6 +43,16 @@ ONE_RUN = {
     "rows under times": "Time;0 min;5 min;10 min\np53;0,1;0,9;-0,4\n\nPARP-1;2,5;;1,5\n",
     "rows, no corner": "T0\tT1\tT2\np53\t0.1\t0.9\t-0.4\nPARP-1\t2.5\tNA\t1.5\n",
     "rows, described": "Gene ID,about,a,b,c\np53,guardian,0.1,0.9,-0.4\nPARP-1,repair,2.5,,1.5\n",
+    "rows, with a time row": ",s1,s2,s3\ntime,0,5,10\np53,.1,.9,-.4\nPARP-1,2.5,,1.5\n",
+    "long": "gene,t,level\np53,2,-.4\nPARP-1,0,2.5\np53,0,.1\np53,1,.9\nPARP-1,2,1.5\nTotal,,4.6\n",
+    "long, any heading": "hours,Target,Ct\n0,p53,.1\n0,PARP-1,2.5\n1,p53,.9\n2,p53,-.4\n2,PARP-1,1.5\n",
+    "long, merged cells": "species,time,value\np53,0,.1\n,1,.9\n,2,-.4\nPARP-1,0,2.5\n,2,1.5\n",
+    "replicates": "time,p53,PARP-1\n0,0,2\n0,.2,3\n1,.9,\n2,-.4,1.5\n2,-.4,\n",
+    "named replicates": "t,tech_rep,p53,PARP-1\n0,1,0,2\n0,2,.2,3\n1,1,.9,\n2,1,-.4,1.5\n",
+    "rows, replicates": "gene,0,0,1,2\np53,0,.2,.9,-.4\nPARP-1,2,3,,1.5\n",
+    "long, replicates": "time,gene,x\n0,p53,0\n0,p53,.2\n1,p53,.9\n2,p53,-.4\n0,PARP-1,2.5\n2,PARP-1,1.5\n",
+    "cells": "cell,PseudoTime,p53,PARP-1,type\nA_1,.7,-.4,1.5,B\nA_2,0,.1,2.5,T\nB_1,NA,1,1,T\nB_2,.2,.9,,B\n",
+    "cells in columns": ",c1,c2,c3\np53,-.4,.1,.9\nPARP-1,1.5,2.5,\ndpt_pseudotime,.7,.1,.2\n",
 }
 TWO_RUNS = {
     "blank line": "p53,PARP-1\n.1,2.5\n.9,\n-.4,1.5\n\n.7,.2\n.3,.6\n",
@@ -52,6 +68,11 @@ TWO_RUNS = {
     "rows, sample names": ",WT_0h,KO_0h,WT_2h,KO_2h,WT_4h\np53,.1,.7,.9,.3,-.4\nPARP-1,2.5,.2,,.6,1.5\n",
     "numbered samples": "gene,a1,a2,a3,b1,b2\np53,.1,.9,-.4,.7,.3\nPARP-1,2.5,,1.5,.2,.6\n",
     "sample names": "id,p53,PARP-1\nt0 r1,.1,2.5\nt1 r1,.9,\nt2 r1,-.4,1.5\nt0 r2,.7,.2\nt1 r2,.3,.6\n",
+    "long": "rep,time,gene,value\n1,0,p53,.1\n1,0,PARP-1,2.5\n2,0,p53,.7\n2,0,PARP-1,.2\n1,1,p53,.9\n"
+    "2,1,p53,.3\n2,1,PARP-1,.6\n1,2,p53,-.4\n1,2,PARP-1,1.5\n",
+    "long, sample names": "sample,gene,value\nA_0h,p53,.1\nA_0h,PARP-1,2.5\nB_0h,p53,.7\nB_0h,PARP-1,.2\n"
+    "A_1h,p53,.9\nB_1h,p53,.3\nB_1h,PARP-1,.6\nA_2h,p53,-.4\nA_2h,PARP-1,1.5\n",
+    "two lineages": "PseudoTime1,PseudoTime2,p53,PARP-1\n,.5,.3,.6\n0,,.1,2.5\n.9,,-.4,1.5\n.4,,.9,\n,0,.7,.2\n",
     "rows, run row": "gene,0,1,2,0,1\nrun,1,1,1,2,2\np53,.1,.9,-.4,.7,.3\nPARP-1,2.5,,1.5,.2,.6\n",
 }
 
@@ -131,7 +152,7 @@ def test_an_ambiguous_file_is_refused_with_the_way_to_settle_it(text, message, o
 
 @pytest.mark.parametrize("text", ['a,b\n"1,234.5",0.5\n', "a;b\n1.234,5;0,5\n", "a;b\n1 234,5;0,500\n"])
 def test_grouped_thousands_are_read(text):
-    assert read(text)[0].to_numpy().tolist() == [[1234.5, 0.5]]
+    assert read(text, time=None)[0].to_numpy().tolist() == [[1234.5, 0.5]]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +162,11 @@ def test_grouped_thousands_are_read(text):
         ("gene,0,1,2\na,1,2,3\nb,3,x,4\n", "line 3: 'x' in column 3, for 'b', is not a number"),
         ("t,a\n0,1\n1,inf\n", "line 3: 'inf'"),
         ("t;a\n0;0,5\n1;0.25\n2;0,75\n", "line 3: '0.25'"),
-        ("time,a\n0,1\n0,2\n", "line 3: '0' in column 'time' repeats .* Average"),
+        ("time,dish,a\n0,1,.1\n0,2,.2\n1,1,.4\n1,2,.3\n", "line 1: 'dish' .* tells rows of one time apart"),
+        ("gene,time,value,sd\na,0,1,.1\na,1,2,.1\n", "long table.* time, value, sd.* ignore="),
+        ("gene,time,value\np53,0,1\nP53,1,2\np53,2,1\n", "line 3: 'P53' .* also spelled 'p53'"),
+        ("a_t_1,a_t_2\n0,1\n1,0\n", "none is the present"),
+        ("t,2-Sep\n0,1\n1,0\n", "'2-Sep' .* is a date"),
         ("time,a\n0,1\n2,2\n1,2\n", "line 4: '1' .* Sort the run"),
         ("gene,0,2,1\na,1,2,3\nb,1,2,3\n", "line 1: '1' in column 4 comes after '2'"),
         ("time,a\n0,1\n,2\n", "line 3: '' in column 'time' is not a time"),
@@ -149,7 +174,6 @@ def test_grouped_thousands_are_read(text):
         ("t,a,,b\n0,1,2,3\n", "line 2: '2' in column 3 belongs to no gene"),
         ("t,a\n0,1\n1,0,5\n2,1\n", "line 3: '5' is in column 3, but the header"),
         ("0.5,0.2\n0.1,0.3\n", "line 1: '0.5' .* header"),
-        ("gene,time,value\na,0,1\na,1,2\n", "long table"),
         ("G1\tG2\t1\nG2\tG1\t0\nG1\tG3\t0\n", "list of edges"),
         ("sample,a\n1,.5\n2,.1\n1,.3\n2,.2\n", "line 4: '1' in column 'sample' returns"),
         ("sample,s1,s2\np53,1,2\nMdm2,3,4\n", "genes='rows' or 'columns'"),
@@ -175,10 +199,218 @@ def test_another_encoding_is_named_not_guessed(tmp_path):
     assert list(read_series(tmp_path / "a.csv", encoding="cp1252")[0].columns) == ["µ"]
 
 
-def test_uneven_steps_are_pointed_out_and_rounded_ones_are_not():
-    read("t,a\n0,1\n0.33,1\n0.67,1\n1,0\n")
-    with pytest.warns(UserWarning, match="uneven: 40 after time 20, against a median of 10"):
-        read("t,a\n0,1\n10,1\n20,1\n60,0\n")
+def table(kind, n_rows=24):
+    """Three genes in three runs, as bits, counts or levels."""
+    rng = np.random.default_rng(0)
+    draws = {"bits": rng.integers(2, size=(n_rows, 3)), "counts": rng.poisson(30, (n_rows, 3))}
+    return pd.DataFrame(draws.get(kind, rng.random((n_rows, 3)).round(3)), columns=["a", "b", "c"])
+
+
+@pytest.mark.parametrize("kind", ["bits", "counts", "levels"])
+@pytest.mark.parametrize("name", ["run", "Exp", "Id", "rep", "Min", "Total", "Mean", "T", "NO", "age"])
+def test_a_gene_with_the_name_of_a_role_stays_in_every_layout(kind, name):
+    genes = table(kind).rename(columns={"a": name})
+    times = pd.DataFrame({"experiment": np.arange(24) // 8, "time": np.arange(24) % 8})
+    texts = [
+        genes.to_csv(index=False),
+        genes.join(times).to_csv(index=False),
+        times.join(genes).to_csv(index=False),
+        genes.T.to_csv(index_label="gene"),
+        times.join(genes).melt(list(times), var_name="gene")[["gene", *times, "value"]].to_csv(index=False),
+    ]
+    for text in texts:
+        pd.testing.assert_frame_equal(pd.concat(read(text), ignore_index=True), genes, check_dtype=False)
+
+
+@pytest.mark.parametrize("kind", ["bits", "counts", "levels"])
+@pytest.mark.parametrize("n_runs", [1, 2, 3])
+def test_short_names_take_the_roles_that_their_values_bear_out(kind, n_runs):
+    genes, length = table(kind), 24 // n_runs
+    frame = genes.assign(Id=range(24), run=1 + np.arange(24) // length, Min=np.arange(24) % length * 2.5)
+    text = frame.assign(Total=genes.sum(axis=1), Mean=genes.mean(axis=1).round(2)).to_csv(index=False)
+    runs = read(
+        text, **({"run": "run", "ignore": "Id"} if (kind, n_runs) in [("bits", 1), ("counts", 1)] else {})
+    )
+    assert [(list(run.columns), run.index[1]) for run in runs] == [(["a", "b", "c"], 2.5)] * n_runs
+    assert {"times in Min", "runs in run", "unused totals in Total, Mean"} < set(runs[0].attrs["notes"])
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("run,a\n0,1\n0,0\n0,1\n1,1\n1,0\n", "run"),
+        ("Min,a\n.12,.5\n.35,.1\n.81,.7\n", "Min"),
+        ("h,a\n0,.5\n4,.1\n2,.7\n6,.3\n", "h"),
+        ("time,rep,a\n0,1,.5\n1,0,.1\n2,1,.7\n", "rep"),
+    ],
+)
+def test_a_column_that_could_be_either_is_refused_until_it_is_named(text, name):
+    with pytest.raises(ValueError, match=f"line 1: '{name}' .* could be a gene or hold the .* keep="):
+        read(text)
+    assert list(read(text, keep=name)[0].columns) == [name, "a"]
+    assert list(read(text, ignore=[name])[0].columns) == ["a"]
+
+
+def test_replicates_of_bits_go_by_their_majority():
+    (run,) = read("time,a,b\n0,1,1\n0,1,0\n0,0,\n1,0,0\n1,0,0\n")
+    np.testing.assert_array_equal(run, [[1, np.nan], [0, 0]])
+    assert "replicates at one time averaged" in run.attrs["notes"]
+
+
+@pytest.mark.parametrize(
+    "header", ["a_t_1,b_t_1,a_t,b_t", "a[-1],b[-1],a,b", "a(t),b(t),a(t+1),b(t+1)", "a,b,a_next,b_next"]
+)
+def test_rows_of_transitions_are_read_as_such(header):
+    X, y = make_transitions(read(f"{header}\n0,0,1,0\n0,1,1,1\n1,1,0,1\n"))
+    assert X.to_dict("list") == {"a[-1]": [0, 0, 1], "b[-1]": [0, 1, 1]}
+    assert y.to_dict("list") == {"a": [1, 1, 0], "b": [0, 1, 1]}
+
+
+def test_transitions_may_have_delays_and_inputs():
+    (run,) = read("a_t_2,a_t_1,uv_t_1,a_t\n1,0,1,1\n")
+    np.testing.assert_array_equal(run, [[1, np.nan], [0, 1], [1, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("text", "sign"),
+    [
+        ("a,b,c\n0,.5,.2\n.3,0,.9\n.1,.8,0\n", "each gene is 0 in a row of its own"),
+        ("a,b,c\n.4,.6,.2\n0,.5,.2\n.3,0,.9\n.1,.8,0\n", "each gene is 0 in a row of its own"),
+        ("a,b,c,d,e\n" + ".4,.6,.2,.1,.3\n" * 5, "one row for each gene"),
+        ("a,b\n.4,.6\n", "a single row"),
+        ("a,knockout,b\n.4,,.6\n0,a,.2\n", "a column 'knockout'"),
+        ("gene,WT,a_KO,Δb\na,.4,0,.2\nb,.6,.1,0\n", "the labels name strains"),
+    ],
+)
+def test_steady_states_are_not_taken_for_a_time_course(text, sign):
+    with pytest.raises(ValueError, match=f"{sign}.*--steady-states"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "knockouts"),
+    [
+        ("a,b\n0,.5\n.3,0\n", ["a", "b"]),
+        ("a;Knock-out;b\n0;a;0,5\n0,3;WT;0\n", ["a", ""]),
+        (",a,b\na+b,0,.5\nwild type,.3,0\n", ["a+b", ""]),
+        ("Steady\n\nknockout,a,b\n,0,.5\n,.3,0\n", ["", ""]),
+    ],
+)
+def test_steady_states_are_read_with_their_knock_outs(text, knockouts):
+    assert read_steady_states(io.StringIO(text)).to_dict("list") == {
+        "knockout": knockouts,
+        "a": [0, 0.3],
+        "b": [0.5, 0],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,a\n0,1\n1,2\n", "this is a series"),
+        ("a,b\n1,2\n3,4\n5,6\n", "3 rows for 2 genes. Add a column 'knockout'"),
+        ("a,b\n.9,.1\n.1,.9\n", "often high in row i"),
+        ("strain,a\nwt,.9\na,.1\n", "Call it 'knockout'"),
+    ],
+)
+def test_unclear_steady_states_are_refused(text, message):
+    with pytest.raises(ValueError, match=message):
+        read_steady_states(io.StringIO(text))
+
+
+def write_workbook(path, sheets):
+    book = openpyxl.Workbook()
+    book.active.append(["Measured in May", 2024])
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_each_sheet_of_a_workbook_is_a_run(tmp_path):
+    sheets = {
+        "WT": [["Heat shock"], [], ["Time", *GENES], [0, 0.1, 2.5], [1, "0.9", None], [2, -0.4, 1.5]],
+        "KO": [["gene", 0, 1], ["PARP-1", 0.2, 0.6], ["p53", 0.7, 0.3]],
+    }
+    path = write_workbook(tmp_path / "a.XLSX", sheets)
+    assert_runs(read_series(path), [FIRST, SECOND])
+    assert [run.attrs["run"] for run in read_series(path)] == ["WT", "KO"]
+    assert_runs(read_series(path, sheets="WT"), [FIRST])
+
+
+def test_a_bad_workbook_is_refused_by_sheet_and_cause(tmp_path):
+    path, good = tmp_path / "a.xlsx", [["time", "a"], [0, 1], [1, 2]]
+    with pytest.raises(ValueError, match=r"a\.xlsx, sheet 'B', line 4: 'x' in column 'a' is not a number"):
+        read_series(write_workbook(path, {"A": good, "B": [*good, [2, "x"]]}))
+    with pytest.raises(ValueError, match="no sheet 'C'"):
+        read_series(path, sheets=["C"])
+    with pytest.raises(ValueError, match="is a date, as spreadsheets make of SEPT2"):
+        read_series(write_workbook(path, {"A": [["time", datetime(2024, 9, 2)], *good[1:]]}))
+    book = openpyxl.load_workbook(path)
+    book["A"]["XFD1000000"] = 1
+    book.save(path)
+    with pytest.raises(ValueError, match="spans A1:XFD1000000"):
+        read_series(path)
+    path.write_text("time,a\n0,1\n")
+    with pytest.raises(ValueError, match="no intact workbook"):
+        read_series(path)
+
+
+CELLS = [
+    *[
+        "0",
+        "1",
+        "2",
+        "0.5",
+        "1,5",
+        "-3",
+        "1e999",
+        "",
+        "",
+        "NA",
+        "x",
+        "a",
+        "b",
+        '"',
+        "#",
+        "²",
+        "9:30",
+        "WT_2h",
+    ],
+    *["KO_2h", "t0", "10 min", "2024-01-31", "time", "T", "Min", "run", "Id", "NO", "gene", "Total", "Mean"],
+    *["knockout", "pseudotime", "a_t", "a_t_1", "Notes", "sample"],
+]
+
+
+@st.composite
+def tables(draw):
+    width = draw(st.integers(1, 5))
+    rows = [st.lists(st.sampled_from(cells), min_size=width, max_size=width) for cells in (CELLS, CELLS[:4])]
+    lines = [draw(rows[0]), *draw(st.lists(rows[0] | rows[1] | rows[1] | st.just([]), max_size=6))]
+    return "\n".join(map(draw(st.sampled_from(",;\t ")).join, lines))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(tables() | st.text(), st.sampled_from(["auto", "rows", "columns", "steady"]))
+def test_any_text_gives_a_table_or_an_error_of_ours(text, how):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*has one time point")
+        try:
+            runs = (
+                [read_steady_states(io.StringIO(text)).iloc[:, 1:]]
+                if how == "steady"
+                else read(text, genes=how)
+            )
+        except ValueError as error:
+            cause = error
+            while cause.__context__ and "<text>" in str(cause):
+                cause = cause.__context__
+            assert traceback.extract_tb(cause.__traceback__)[-1].line.startswith("raise ")
+            assert "sklearn_nmfdnn" in traceback.extract_tb(cause.__traceback__)[-1].filename
+        else:
+            assert all(run.size and not np.isinf(run.to_numpy(float)).any() for run in runs)
 
 
 def test_a_run_of_one_point_is_pointed_out():
@@ -195,3 +427,15 @@ def test_measured_series_match_pandas(shared_data):
         runs = read_series(file)
         assert {len(run) for run in runs} == {21}
         np.testing.assert_allclose(np.vstack(runs), pd.read_csv(file, sep="\t", index_col=0))
+
+
+def test_dream4s_steady_states_are_read_only_as_such(shared_data):
+    for number in range(1, 6):
+        files = [
+            shared_data / f"series/dream4_insilico_size10_{number}_{kind}.tsv"
+            for kind in ("wildtype", "knockouts")
+        ]
+        assert read_steady_states(files)["knockout"].tolist() == ["", *(f"G{i}" for i in range(1, 11))]
+        for file in files:
+            with pytest.raises(ValueError, match="look like steady states"):
+                read_series(file)

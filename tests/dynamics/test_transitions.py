@@ -81,3 +81,31 @@ def test_the_scorer_skips_unobserved_bits_and_reads_constant_targets():
     X = np.array([[0], [1]])
     model = RandomForestClassifier(1, bootstrap=False).fit(X, [[0, 1, 0], [1, 1, 0]])
     assert brier_scorer(model, X, [[1, np.nan, 0], [1, 1, np.nan]]) == pytest.approx(-1 / 4)
+
+
+def test_time_steps_come_from_the_index():
+    timed = pd.DataFrame({"a": [0, 1, 0, 1]}, pd.Index([0, 10, 30, 70], name="time"))
+    runs = [timed, timed[:1], timed.reset_index(drop=True)]
+    assert make_transitions(runs, 2, return_time_steps=True)[2].tolist() == [20, 40, 20, 20]
+    assert make_transitions(timed.to_numpy(), return_time_steps=True)[2].tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="the time 30 after 70"):
+        make_transitions(timed[::-1], return_time_steps=True)
+
+
+def test_steady_states_follow_as_transitions_of_infinite_length():
+    run = pd.DataFrame({"a": [0, 1, 1], "b": [1, 1, 0]})
+    steady = pd.DataFrame({"b": [0, 1, 1], "knockout": [None, "a", "a + b"], "a": [1, 1, 0]})
+    X, y, groups, steps = make_transitions(
+        run, 2, steady_states=steady, return_groups=True, return_time_steps=True
+    )
+    np.testing.assert_array_equal(X[1:], [[1, 0] * 2, [0, 1] * 2, [0, 0] * 2])
+    np.testing.assert_array_equal(y[1:], [[1, 0], [np.nan, 1], [np.nan, np.nan]])
+    assert (groups.tolist(), steps.tolist()) == ([0, 1, 2, 3], [1, np.inf, np.inf, np.inf])
+    with pytest.raises(ValueError, match="names 'A'.*Did you mean 'a'"):
+        make_transitions(run, steady_states=steady.assign(knockout="A"))
+
+
+def test_among_levels_a_held_gene_takes_its_own_low_or_high():
+    run = np.c_[[200.0, 200, 500, 900, 900]]
+    X, _ = make_transitions([run, run], perturbed=[{0: 0}, {0: 1}])
+    assert X.ravel().tolist() == [200] * 4 + [900] * 4

@@ -1,5 +1,5 @@
-"""Reading measured series.
+"""Reading measured series and steady states.
 
-``table`` finds the cells in the text, ``orientation`` tells which way it lies, ``roles`` sorts its columns
-into times, runs and genes, and ``runs`` cuts it up. ``read`` does the four in turn.
+``files`` opens a file and ``table`` finds its cells. ``orientation`` tells which way they lie, ``roles``
+sorts the columns into times, runs and genes, and ``runs`` cuts the table up. ``read`` does these in turn.
 """

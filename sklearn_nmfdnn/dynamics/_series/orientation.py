@@ -15,13 +15,23 @@ _SAMPLE_ROWS = 100
 def genes_are_in_rows(sheet: Sheet) -> bool:
     """Tell the orientation from the header and the first column, or refuse to guess."""
     corner, *across = sheet.header
-    down = sheet.column(0)[:_SAMPLE_ROWS]
+    across = [name for name in across if not names.is_summary(name)]
+    down = [label for label in sheet.column(0)[:_SAMPLE_ROWS] if not names.is_summary(label)] or [corner]
     times_across, times_down = _are_times(across), _are_times(down)
     names_down = is_text(down) and not times_down
-    _refuse_lists(sheet, names_down)
-    if (names.heads_genes(corner) and (is_text(down) or times_across)) or (names_down and times_across):
+    _refuse_edges(sheet, names_down)
+    if names_down and times_across:
         return True
-    if any(map(names.is_time, sheet.header)) or any(map(names.may_be_time, sheet.header[: 1 + names_down])):
+    is_timed = any(names.is_time(name) or names.is_pseudotime(name) for name in sheet.header)
+    # A long table may have its short name for the time anywhere, after the gene names.
+    leading = sheet.header if any(map(names.heads_genes, sheet.header)) else sheet.header[: 1 + names_down]
+    if not times_across and (is_timed or any(map(names.may_be_time, leading))):
+        return False
+    if names.heads_genes(corner) and (is_text(down) or times_across):
+        return True
+    if any(names.is_time(label) or names.is_pseudotime(label) for label in down):
+        return True
+    if is_timed or names.may_be_time(corner) or names.heads_knockouts(corner):
         return False
     if (names.is_run(corner) or names.is_run_if_text(corner)) and len(set(down)) < len(down):
         return False
@@ -44,17 +54,8 @@ def _are_times(cells: list[str]) -> bool:
     return are_samples or 2 * sum(map(names.is_time_label, cells)) > len(cells)
 
 
-def _refuse_lists(sheet: Sheet, names_down: bool) -> None:
-    """Name the two tables that are most often taken for a series."""
-    header = sheet.header
-    genes = [
-        index for index, name in enumerate(header) if names.heads_genes(name) and is_text(sheet.column(index))
-    ]
-    if genes and any(map(names.is_time, header)) and not _are_times(header[1:]):
-        raise sheet.error(
-            0, genes[0], "heads a long table, with a row for each value. Give each gene a column."
-        )
-    if len(header) == 3 and names_down and (both := set(sheet.column(0)) & set(sheet.column(1)) - {""}):
+def _refuse_edges(sheet: Sheet, names_down: bool) -> None:
+    if len(sheet.header) == 3 and names_down and (both := set(sheet.column(0)) & set(sheet.column(1)) - {""}):
         row = 1 + sheet.column(1).index(min(both))
         raise sheet.error(row, 1, "is in the first column too, so this is a list of edges and not a series.")
 
@@ -66,5 +67,5 @@ def transposed_blocks(sheet: Sheet) -> Iterator[Sheet]:
     for rows in np.split(np.arange(1, len(genes)), starts[starts > 1] - 1):
         block = sheet.select(rows).transpose()
         # A block may be shorter than the header that all of them share.
-        last = max(row for row, cells in enumerate(block.cells) if any(cells[1:]))
+        last = max((row for row, cells in enumerate(block.cells) if any(cells[1:])), default=0)
         yield block.select(np.arange(1, last + 1))

@@ -1,116 +1,218 @@
-"""Cut a sheet that has a row for each time point into runs."""
+"""Cut a sheet into runs, whether a row is a time point, a single value, a transition or a cell."""
 
 import unicodedata
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from .._limits import MAX_VARIABLES
-from .cells import is_number, is_text, read_numbers, read_times
-from .roles import Roles
+from .._arguments import are_bits
+from .._expression import listed
+from .._limits import MAX_CELLS, MAX_VARIABLES
+from . import names
+from .cells import is_text, read_times
+from .roles import Given, Role, Roles, are_whole, tells_apart
 from .sheet import Sheet
+from .timeless import refuse_other_tables
+
+Runs = Iterator[tuple[str, pd.DataFrame]]
 
 
-def to_runs(sheet: Sheet, roles: Roles, decimal: str) -> list[pd.DataFrame]:
-    """Return a frame for each run, indexed by time if the sheet has one, and named in ``attrs`` if it is."""
-    names, levels = _gene_names(sheet, roles.genes), _levels(sheet, roles.genes, decimal)
-    times = None if roles.time is None else _times(sheet, roles.time, decimal)
-    restarts = None if times is not None or roles.runs else _restarts(sheet, roles.counter, decimal)
-    frames = []
-    for name, rows in _rows_by_run(sheet, roles).items():
+def to_runs(sheet: Sheet, roles: Roles, given: Given) -> list[pd.DataFrame]:
+    """Return a frame for each run, indexed by time if the sheet has one, with its ``attrs``."""
+    if roles[Role.PSEUDOTIME] and not roles[Role.NAMES]:
+        labels = [index for index in roles[Role.GENE] if is_text(sheet.column(index)[:20])]
+        roles[Role.LABELS] += labels
+        roles[Role.GENE] = sorted({*roles[Role.GENE]} - {*labels})
+    notes = []
+    if roles[Role.NAMES]:
+        runs = _of_values(sheet, roles)
+    elif lags := names.split_lags([sheet.cells[0, index] for index in roles[Role.GENE]]):
+        runs = _of_transitions(sheet, roles, lags)
+        notes.append("a transition in each row")
+    elif roles[Role.PSEUDOTIME]:
+        runs = _of_cells(sheet, roles)
+    else:
+        runs = _of_time_points(sheet, roles, given)
+        notes += [] if roles[Role.TIME] else ["no times, so the order is taken for that of time"]
+    pairs = list(runs)
+    if not pairs:
+        raise ValueError("no row has a time.")
+    if any(frame.index.has_duplicates for _, frame in pairs):
+        is_boolean = all(are_bits(frame) for _, frame in pairs)
+        pairs = [(name, _averaged(frame, is_boolean)) for name, frame in pairs]
+        notes.append("replicates at one time averaged")
+    said = (*describe(sheet, roles), *notes)
+    for name, frame in pairs:
+        frame.attrs = {"notes": said, "run": name} if name else {"notes": said}
+    return [frame for _, frame in pairs]
+
+
+def describe(sheet: Sheet, roles: Roles) -> Iterator[str]:
+    """Say what each column that is no gene was taken for."""
+    for role in Role:
+        if roles[role] and role != Role.GENE:
+            yield f"{role} in {', '.join(map(sheet.name_of, roles[role][:10]))}"
+    if sheet.totals:
+        yield f"{Role.TOTALS} in {listed(sheet.totals)}"
+
+
+def _averaged(frame: pd.DataFrame, is_boolean: bool) -> pd.DataFrame:
+    """Average the rows of each time. Bits go by their majority, and are missing in a tie."""
+    mean = frame.groupby(level=0).mean()
+    return mean.round().mask(mean == 0.5) if is_boolean else mean
+
+
+def _of_time_points(sheet: Sheet, roles: Roles, given: Given) -> Runs:
+    column = next(iter(roles[Role.TIME]), None)
+    if column is None and given.time == "auto":
+        refuse_other_tables(sheet, roles, given)
+    table = sheet.levels(roles[Role.GENE])
+    levels, times = table.to_numpy(), None if column is None else sheet.times(column)
+    counter = roles[Role.COUNTER][-1] if roles[Role.COUNTER] and given.time is not None else None
+    restarts = None if times is not None or roles[Role.RUN] else _restarts(sheet, counter)
+    for name, rows in _rows_by_run(
+        sheet, roles, is_ordered=column is not None or counter is not None
+    ).items():
         breaks = sheet.follows_break[1:][rows[1:]]
-        if times is not None and roles.time is not None:
+        if times is not None and column is not None:
             # An empty row is only spacing, unless the time starts again after it.
-            goes_back = np.diff(times[rows]) <= 0
+            goes_back = np.diff(times[rows]) < 0
             if len(wrong := np.flatnonzero(goes_back & ~breaks)):
-                raise _out_of_order(sheet, roles.time, rows[wrong[0]], rows[wrong[0] + 1], times)
+                raise _out_of_order(sheet, column, rows[wrong[0]], rows[wrong[0] + 1])
             breaks = goes_back
-        elif roles.runs or breaks.all():
+        elif roles[Role.RUN] or breaks.all():
             breaks = np.zeros_like(breaks)
         if restarts is not None:
             breaks = breaks | restarts
         for start, stop in pairwise([0, *(np.flatnonzero(breaks) + 1), len(rows)]):
             part = rows[start:stop]
             index = None if times is None else pd.Index(times[part], name="time")
-            frames.append(pd.DataFrame(levels[part], index, names, copy=False))
-            if name:
-                frames[-1].attrs["run"] = name
-    return frames
+            frame = pd.DataFrame(levels[part], index, table.columns, copy=False)
+            if frame.index.has_duplicates:
+                _refuse_unnamed_runs(sheet, roles, given, frame)
+            yield name, frame
 
 
-def _gene_names(sheet: Sheet, genes: list[int]) -> pd.Index:
-    if not 1 <= len(genes) <= MAX_VARIABLES:
-        advice = "Keep the genes of interest." if genes else f"The header is {sheet.header[:5]}."
-        raise ValueError(f"found {len(genes):,} genes, and the limits are 1 and {MAX_VARIABLES:,}. {advice}")
-    names: dict[str, int] = {}
-    for index in genes:
-        name = sheet.cells[0, index]
-        if not name:
-            raise sheet.error(1, index, "belongs to no gene. Give it a name, or delete it.")
-        if is_number(name) and not name.isdecimal():
-            raise sheet.error(0, index, "is a level where a gene's name should be. Add the names.")
-        if names.setdefault(name, index) != index:
-            raise sheet.error(0, index, "is the name of two genes. Rename one, or average them.")
-    return pd.Index(list(names))
-
-
-def _levels(sheet: Sheet, genes: list[int], decimal: str) -> np.ndarray:
-    levels = read_numbers(sheet.cells[1:].take(genes, axis=1), decimal)
-    if len(bad := np.argwhere(np.isinf(levels))):
-        row, column = bad[0][0] + 1, genes[bad[0][1]]
-        advice = "Leave the cell empty if it is missing."
-        if is_text(sheet.column(column)):
-            advice = "Name it with run= or time= (--run, --time) if it holds runs or times, or delete it."
-        raise sheet.error(row, column, f"is not a number. {advice}")
-    return levels
-
-
-def _times(sheet: Sheet, column: int, decimal: str) -> np.ndarray:
-    times = read_times(sheet.column(column), decimal)
-    if len(bad := np.flatnonzero(np.isnan(times))):
+def _of_values(sheet: Sheet, roles: Roles) -> Runs:
+    """Pivot a long table."""
+    column, values, times = roles[Role.NAMES][0], roles[Role.GENE], roles[Role.TIME] + roles[Role.PSEUDOTIME]
+    if len(values) != 1 or len(times) != 1:
         raise sheet.error(
-            bad[0] + 1, column, "is not a time. Write a number, '10 min' or a date as 2024-01-31."
+            0,
+            column,
+            "heads a long table, which needs one column of times and one of levels. Beside it are "
+            f"{listed([sheet.header[index] for index in times + values]) or 'none'}. Name the times and "
+            "runs with time= and run=, and the rest with ignore= (--time, --run, --ignore).",
         )
-    return times
+    genes = pd.Series(sheet.column(column), dtype=object)
+    if not genes[0]:
+        raise sheet.error(1, column, "is no gene's name. Give each row one.")
+    codes, found = pd.factorize(genes.where(genes != "").ffill())
+    table = pd.DataFrame(
+        {"time": sheet.times(times[0]), "gene": codes, "level": sheet.levels(values).iloc[:, 0]}
+    )
+    groups = _rows_by_run(sheet, roles)
+    n_rows = sum(table["time"].iloc[rows].nunique() for rows in groups.values())
+    if len(found) > MAX_VARIABLES or len(found) * n_rows > MAX_CELLS:
+        raise sheet.error(
+            0, column, f"names {len(found):,} genes at {n_rows:,} times. Keep the genes of interest."
+        )
+    _refuse_two_spellings(sheet, column, codes, found)
+    table["replicate"] = 0
+    for name, rows in groups.items():
+        part = table.iloc[rows]
+        part = part.assign(replicate=part.groupby(["time", "gene"]).cumcount())
+        wide = part.pivot(index=["time", "replicate"], columns="gene", values="level").droplevel(1)
+        yield name, wide.reindex(columns=range(len(found))).set_axis(list(found), axis=1)
 
 
-def _restarts(sheet: Sheet, counter: int | None, decimal: str) -> np.ndarray | None:
+def _of_transitions(sheet: Sheet, roles: Roles, lags: list[tuple[str, int]]) -> Runs:
+    """Make each row a short run. A gene is missing at a step that has no column for it."""
+    codes, genes = pd.factorize(pd.Series([gene for gene, _ in lags], dtype=object))
+    steps = np.array([step for _, step in lags])
+    levels = sheet.levels(roles[Role.GENE]).to_numpy()
+    shape = (len(levels), np.ptp(steps) + 1, len(genes))
+    if np.prod(shape) > MAX_CELLS:
+        raise ValueError(f"the transitions span {np.prod(shape):,} values, and the limit is {MAX_CELLS:,}.")
+    states, columns = np.full(shape, np.nan), pd.Index(list(genes))
+    states[:, steps - steps.min(), codes] = levels
+    for name, rows in _rows_by_run(sheet, roles).items():
+        yield from ((name, pd.DataFrame(states[row], columns=columns, copy=False)) for row in rows)
+
+
+def _of_cells(sheet: Sheet, roles: Roles) -> Runs:
+    """Sort cells along each column of pseudotime. A cell that has none there is not on that lineage."""
+    levels, columns = sheet.levels(roles[Role.GENE]), roles[Role.PSEUDOTIME]
+    for column in columns:
+        times = sheet.times(column, may_lack=True)
+        for name, rows in _rows_by_run(sheet, roles).items():
+            if len(cells := rows[~np.isnan(times[rows])]):
+                frame = levels.iloc[cells].set_axis(pd.Index(times[cells], name="time")).sort_index()
+                yield "/".join(filter(None, [name, sheet.header[column] * (len(columns) > 1)])), frame
+
+
+def _restarts(sheet: Sheet, counter: int | None) -> np.ndarray | None:
     """Mark the rows, from the second on, where the row numbers start again."""
-    if counter is None or np.isnan(numbers := read_times(sheet.column(counter), decimal)).any():
+    if counter is None or np.isnan(numbers := read_times(sheet.column(counter), sheet.decimal)).any():
         return None
     restarts = np.diff(numbers) <= 0
     is_first = (numbers[1:] == numbers[0]) & (numbers[:-1] != numbers[0])
     if len(wrong := np.flatnonzero(restarts & ~is_first & ~sheet.follows_break[2:])):
-        raise _out_of_order(sheet, counter, wrong[0], wrong[0] + 1, numbers)
+        raise _out_of_order(sheet, counter, wrong[0], wrong[0] + 1)
     return restarts
 
 
-def _rows_by_run(sheet: Sheet, roles: Roles) -> dict[str, np.ndarray]:
+def _rows_by_run(sheet: Sheet, roles: Roles, is_ordered: bool = True) -> dict[str, np.ndarray]:
     """Group the rows by their run columns. An empty cell continues the one above, as merged cells do."""
-    if not roles.runs:
+    if not (columns := roles[Role.RUN]):
         return {"": np.arange(len(sheet.cells) - 1)}
     groups: dict[str, tuple[str, list[int]]] = {}
-    labels = [""] * len(roles.runs)
-    for row, cells in enumerate(sheet.cells[1:, roles.runs].tolist()):
+    labels = [""] * len(columns)
+    for row, cells in enumerate(sheet.cells[1:, columns].tolist()):
         labels = [cell or above for cell, above in zip(cells, labels, strict=True)]
         name = "/".join(labels)
-        _, rows = groups.setdefault(unicodedata.normalize("NFKC", name).casefold(), (name, []))
-        if rows and rows[-1] != row - 1 and roles.time is None and roles.counter is None:
+        _, rows = groups.setdefault(_folded(name), (name, []))
+        if rows and rows[-1] != row - 1 and not is_ordered:
             problem = "returns to an earlier run. Keep each run's rows together, or add a 'time' column."
-            raise sheet.error(row + 1, roles.runs[-1], problem)
+            raise sheet.error(row + 1, columns[-1], problem)
         rows.append(row)
     return {name: np.array(rows) for name, rows in groups.values()}
 
 
-def _out_of_order(sheet: Sheet, column: int, before: int, row: int, times: np.ndarray) -> ValueError:
-    if times[row] == times[before]:
-        problem = "repeats the time before it. Average the replicates, or name their runs in a 'run' column."
-    else:
-        problem = (
-            f"comes after {sheet.cells[before + 1, column]!r}. Sort the run by time or, if a new run starts "
-            "here, put a blank line before it or add a 'run' column."
-        )
-    if sheet.transposed:
-        problem = problem.replace("'run' column", "'run' row").replace("a blank line", "an empty column")
-    return sheet.error(row + 1, column, problem)
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _refuse_two_spellings(sheet: Sheet, column: int, codes: np.ndarray, genes: pd.Index) -> None:
+    """Stop at names that differ only in case, unless both are measured equally often, as dl and Dl may be."""
+    counts, first = np.bincount(codes), dict[str, int]()
+    for code, gene in enumerate(genes):
+        if counts[other := first.setdefault(_folded(gene), code)] != counts[code]:
+            problem = f"is also spelled {genes[other]!r}. Give a gene one spelling."
+            raise sheet.error(int(np.argmax(codes == code)) + 1, column, problem)
+
+
+def _refuse_unnamed_runs(sheet: Sheet, roles: Roles, given: Given, frame: pd.DataFrame) -> None:
+    """Stop at a gene that numbers the rows of each time, before those are averaged."""
+    times = frame.index.to_frame(index=False)
+    for index, (name, levels) in zip(roles[Role.GENE], frame.items(), strict=True):
+        values = levels.to_numpy()
+        if name not in given.keep and are_whole(values) and tells_apart(values, times):
+            raise sheet.error(
+                0,
+                index,
+                "tells rows of one time apart. Name it with run= if they are separate runs, with ignore= to "
+                "average them, or with keep= if it is a gene (--run, --ignore, --keep).",
+            )
+
+
+def _out_of_order(sheet: Sheet, column: int, before: int, row: int) -> ValueError:
+    gap, line = ("an empty column", "row") if sheet.transposed else ("a blank line", "column")
+    return sheet.error(
+        row + 1,
+        column,
+        f"comes after {sheet.cells[before + 1, column]!r}. Sort the run by time or, if a new run starts "
+        f"here, put {gap} before it or add a 'run' {line}.",
+    )

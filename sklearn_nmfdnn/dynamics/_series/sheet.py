@@ -1,11 +1,14 @@
 """A table of cells that remembers where in its file each came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from .cells import is_missing, is_number
-from .names import is_time_label
+from .._expression import quote
+from .._limits import MAX_VARIABLES
+from . import names
+from .cells import is_missing, is_number, is_text, read_numbers, read_times
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,9 @@ class Sheet:
     lines: np.ndarray  # the line of each cell
     columns: np.ndarray  # the column of each cell in the file, from 1
     follows_break: np.ndarray  # (1 + rows,): whether a blank line, a caption or the header again comes before
+    decimal: str = "."
     transposed: bool = False
+    totals: tuple[str, ...] = ()  # the labels of the rows that were dropped as such
 
     @property
     def header(self) -> list[str]:
@@ -27,17 +32,81 @@ class Sheet:
         """Return a column without its name."""
         return self.cells[1:, index].tolist()
 
+    def name_of(self, index: int) -> str:
+        """Return a column's name, or else its place."""
+        if self.transposed and index == 0:
+            return "the header"
+        return quote(self.cells[0, index]) if self.cells[0, index] else f"column {self.columns[0, index]}"
+
+    def numbers(self, columns: int | list[int]) -> np.ndarray:
+        """Return columns as numbers, with NaN for a missing cell and infinity for text."""
+        return read_numbers(self.cells[1:].take(columns, axis=1), self.decimal)
+
+    def times(self, column: int, may_lack: bool = False) -> np.ndarray:
+        """Return a column as times, or name the cell that is none."""
+        cells = self.column(column)
+        times = read_times(cells, self.decimal)
+        for row in np.flatnonzero(np.isnan(times)):
+            if not (may_lack and (is_missing(cells[row]) or cells[row].lower() == "inf")):
+                problem = "is not a time. Write a number, '10 min' or a date as 2024-01-31."
+                raise self.error(row + 1, column, problem)
+        return times
+
+    def levels(self, genes: list[int], if_text: str = "") -> pd.DataFrame:
+        """Return the columns of genes, or name the cell that is no gene's name or level."""
+        if not 1 <= len(genes) <= MAX_VARIABLES:
+            advice = "Keep the genes of interest." if genes else f"The header is {self.header[:5]}."
+            raise ValueError(
+                f"found {len(genes):,} genes, and the limits are 1 and {MAX_VARIABLES:,}. {advice}"
+            )
+        places: dict[str, int] = {}
+        for index in genes:
+            name = self.cells[0, index]
+            if not name:
+                raise self.error(1, index, "belongs to no gene. Give it a name, or delete it.")
+            if is_number(name) and not name.isdecimal():
+                raise self.error(0, index, "is a level where a gene's name should be. Add the names.")
+            if names.is_date(name):
+                raise self.error(
+                    0, index, "is a date, as spreadsheets make of SEPT2 or MARCH1. Retype the name as text."
+                )
+            if places.setdefault(name, index) != index:
+                raise self.error(0, index, "is the name of two genes. Rename one, or average them.")
+        levels = self.numbers(genes)
+        if len(bad := np.argwhere(np.isinf(levels))):
+            row, column = bad[0][0] + 1, genes[bad[0][1]]
+            advice = "Leave the cell empty if it is missing."
+            if is_text(self.column(column)):
+                advice = if_text or "Name the column with run=, time= or ignore= (--run, --time, --ignore)."
+            raise self.error(row, column, f"is not a number. {advice}")
+        return pd.DataFrame(levels, columns=list(places), copy=False)
+
     def select(self, rows: np.ndarray) -> "Sheet":
         """Keep the header and these rows, where the header is row 0."""
         rows = np.r_[0, rows]
-        return Sheet(
-            self.cells[rows], self.lines[rows], self.columns[rows], self.follows_break[rows], self.transposed
+        # A break before a dropped row comes before the next one that is kept.
+        follows_break = np.diff(self.follows_break.cumsum()[rows], prepend=0) > 0
+        return replace(
+            self,
+            cells=self.cells[rows],
+            lines=self.lines[rows],
+            columns=self.columns[rows],
+            follows_break=follows_break,
         )
 
     def transpose(self) -> "Sheet":
         """Swap rows and columns. An empty column of the file becomes a break."""
         follows_break = np.r_[False, np.diff(self.columns[0]) > 1]
-        return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, transposed=True)
+        return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, self.decimal, transposed=True)
+
+    def without_totals(self) -> "Sheet":
+        """Drop the rows labelled Total, Mean or the like, but for a gene of that name in a long table."""
+        firsts = [next(filter(None, row), "") for row in self.cells[1:]]
+        totals = {label for label in set(firsts) if names.is_summary(label)}
+        if names.heads_genes(self.cells[0, 0]) and not self.transposed:
+            totals = {label for label in totals if firsts.count(label) == 1}
+        rows = [row for row, label in enumerate(firsts, 1) if label not in totals]
+        return replace(self.select(np.array(rows)), totals=tuple(sorted(totals))) if totals and rows else self
 
     def without_units(self) -> "Sheet":
         """Drop the rows of units or descriptions under the header."""
@@ -60,4 +129,4 @@ class Sheet:
 
 def _is_wordy(cells: list[str]) -> bool:
     words = [cell for cell in cells if not is_missing(cell)]
-    return len(words) > 1 and not any(map(is_number, words)) and not is_time_label(cells[0])
+    return len(words) > 1 and not any(map(is_number, words)) and not names.is_time_label(cells[0])

@@ -1,16 +1,18 @@
-"""Find the table in a text file: its separator, its header, and where its rows break."""
+"""Find the table in a file: its separator, its header, and where its rows break."""
 
 import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from .cells import is_missing, is_number
-from .names import is_summary, is_time, is_time_label, is_unit, may_be_time
+from .._limits import MAX_CELLS
+from .cells import decimal_mark, is_missing, is_number
+from .names import is_time, is_time_label, is_unit, may_be_time
 from .sheet import Sheet
 
 # In order of preference, where two split the file equally well.
@@ -26,12 +28,18 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_sheet(text: str) -> tuple[Sheet, str]:
-    """Return the table in a file's text, and its separator."""
+def read_text(text: str, decimal: str) -> Sheet:
+    """Return the table in a file's text."""
     # With semicolons or tabs the commas are decimal ones, so the most numbers decide, not the most marks.
     present = [mark for mark in _SEPARATORS if mark in text] or [","]
     separator = present[0] if len(present) == 1 else max(present, key=lambda mark: _n_numbers(text, mark))
-    lines = _split(text, separator)
+    _check_size(text.count(separator))
+    has_commas = ('"' if separator == "," else ",") in text
+    return find_table(_split(text, separator), separator, decimal if has_commas or decimal != "auto" else ".")
+
+
+def find_table(lines: list[Line], separator: str, decimal: str) -> Sheet:
+    """Return the table among titles, comments and blank lines."""
     numeric = list(islice((line for line in lines if any(map(is_number, line.cells))), _SAMPLE_LINES))
     if not numeric:
         raise ValueError("found no numbers. The file needs a header and then a table of levels.")
@@ -45,7 +53,25 @@ def read_sheet(text: str) -> tuple[Sheet, str]:
         raise ValueError(f"line {header.number}: no row of numbers follows this header.")
     if _lacks_corner(header, rows, separator):
         header.cells.insert(0, "")
-    return _to_sheet([header, *rows], [False, *follows_break]), separator
+    sheet = _to_sheet([header, *rows], [False, *follows_break])
+    return replace(sheet, decimal=_decimal_of(sheet, separator) if decimal == "auto" else decimal)
+
+
+def _check_size(n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise ValueError(
+            f"found {n_cells:,} cells, and the limit is {MAX_CELLS:,}. Keep the genes of interest."
+        )
+
+
+def _decimal_of(sheet: Sheet, separator: str) -> str:
+    cells = sheet.cells.ravel().tolist()
+    try:
+        return decimal_mark(cells, separator)
+    except ValueError as error:
+        row, column = divmod(cells.index(error.args[0]), sheet.cells.shape[1])
+        problem = "may have a decimal comma or a thousands comma. Pass decimal=',' or '.' (--decimal)."
+        raise sheet.error(row, column, problem) from None
 
 
 def _split(text: str, separator: str) -> list[Line]:
@@ -111,14 +137,14 @@ def _is_title_of(upper: Line, lower: Line) -> bool:
 
 
 def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
-    """Drop comments and totals. Drop blank lines, captions and repeats of the header too, and mark them."""
+    """Drop comments. Drop blank lines, captions and repeats of the header too, and mark them."""
     rows, follows_break, broken = [], [], False
     is_wide = _n_filled(header) > 1
     for line in body:
         filled = _n_filled(line)
         first = next(filter(None, line.cells), "")
         is_comment = first[:1] == "#" and not is_missing(first) and not any(map(is_number, line.cells[1:]))
-        if is_comment or is_summary(first):
+        if is_comment:
             continue
         is_alone = is_wide and filled == 1 and line.cells[0]
         is_caption = is_alone and not (is_number(first) or is_missing(first) or is_time_label(first))
@@ -141,7 +167,7 @@ def _lacks_corner(header: Line, rows: list[Line], separator: str) -> bool:
 
 
 def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
-    """Pad short rows, and drop empty columns and totals."""
+    """Pad short rows, and drop empty columns."""
     width = len(lines[0].cells)
     for line in lines:
         if len(line.cells) > width and (reach := _reach(line)) > width:
@@ -149,9 +175,10 @@ def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
                 f"line {line.number}: {line.cells[reach - 1][:60]!r} is in column {reach}, "
                 f"but the header on line {lines[0].number} has only {width}."
             )
+    _check_size(len(lines) * width)
     cells = np.full((len(lines), width), "", object)
     for row, line in zip(cells, lines, strict=True):
         row[: len(line.cells)] = line.cells[:width]
-    used = np.flatnonzero([any(column) and not is_summary(column[0]) for column in cells.T])
+    used = np.flatnonzero([any(column) for column in cells.T])
     numbers, columns = np.broadcast_arrays(np.c_[[line.number for line in lines]], used + 1)
     return Sheet(cells if len(used) == width else cells[:, used], numbers, columns, np.array(follows_break))

@@ -55,5 +55,10 @@ def _runs_called(label: str, runs: list[pd.DataFrame]) -> list[int]:
     for kind in labels:
         if numbers := [number for number, own in enumerate(kind) if label in own or str(Path(label)) in own]:
             return numbers
-    known = [run.attrs.get("run", str(number)) for number, run in enumerate(runs, 1)]
-    raise ValueError(f"There is no run {label!r}. The runs are {', '.join(known)}.")
+    known = dict.fromkeys(run_label(number, runs) for number in range(len(runs)))
+    raise ValueError(f"There is no run {label!r}. The runs are {', '.join(list(known)[:20])}.")
+
+
+def run_label(number: int, runs: list[pd.DataFrame]) -> str:
+    """Return what ``--knockout`` calls a run."""
+    return runs[number].attrs.get("run", str(number + 1))

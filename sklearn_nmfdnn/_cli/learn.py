@@ -1,21 +1,40 @@
-"""``nmfdnn learn``: from series to rules, their held-out error and a .bnet file."""
+"""``nmfdnn learn``: from series to rules, edges, the next experiments and a report."""
 
 import argparse
 import codecs
-import warnings
+import glob
 from pathlib import Path
-from typing import Any
 
-from .._common.files import replacing
-from .output import check_output
+from .._common.optional import require
+from .output import KINDS, check_outputs, to_csv, write
+
+# Each is planned given all before it, and no laboratory plans further ahead.
+_MAX_SUGGESTIONS = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("series", nargs="+", type=Path, metavar="SERIES", help="CSV or TSV files of levels or 0/1 states")
+    add(
+        "series",
+        nargs="+",
+        type=Path,
+        metavar="SERIES",
+        help="CSV, TSV or .xlsx files of levels or 0/1 states",
+    )
+    add(
+        "--steady-states",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="wild type and knock-outs, as further evidence; may be repeated",
+    )
     add("--delay", type=int, default=1, metavar="K", help="steps that a rule may look back (default: 1)")
     add("-o", "--output", type=Path, metavar="FILE.bnet", help="write the rules for BoolNet")
+    add("--edges", type=Path, metavar="FILE.csv", help="write each edge's probability for Cytoscape")
+    add("--report", type=Path, metavar="FILE.html", help="write one page with everything, and pictures")
+    add("--suggest", type=int, default=3, metavar="N", help="experiments to suggest (default: 3)")
     add(
         "--folds",
         type=int,
@@ -29,12 +48,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--genes", choices=["auto", "rows", "columns"], default="auto", help="where the genes are")
     add("--time", type=_column, default="auto", metavar="NAME", help="the column of times, or 'none'")
     add("--run", type=_column, default="auto", metavar="NAME", help="the column of runs, or 'none'")
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a column that is a gene, whatever its name",
+    )
+    add("--ignore", action="append", default=[], metavar="NAME", help="a column to leave out")
+    add(
+        "--sheet",
+        action="append",
+        default=[],
+        dest="sheets",
+        metavar="NAME",
+        help="a sheet to read (default: all)",
+    )
     add("--decimal", choices=["auto", ".", ","], default="auto", metavar="MARK", help="'.' or ','")
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252 or utf-16")
 
     add = parser.add_argument_group("from levels to on and off").add_argument
-    add("--binarize", choices=["kmeans", "median", "mean"], default="kmeans", help="default: kmeans")
-    add("--threshold", type=_threshold, action="append", metavar="GENE=LEVEL", help="set a gene's threshold")
+    add(
+        "--binarize",
+        choices=["kmeans", "median", "mean"],
+        help="cut levels to bits first (default: learn from the levels)",
+    )
+    add(
+        "--threshold",
+        type=_threshold,
+        action="append",
+        default=[],
+        metavar="GENE=LEVEL",
+        help="set a gene's threshold",
+    )
 
     add = parser.add_argument_group(
         "prior knowledge",
@@ -52,45 +98,35 @@ def run(args: argparse.Namespace) -> None:
     """Learn, write and report. Everything that can be refused is refused before the slow imports."""
     if args.folds < 0 or args.folds == 1:
         raise ValueError(f"--folds must be 0, or 2 or more, not {args.folds}.")
-    if args.output:
-        check_output(args.output, [*args.series, Path(args.meta_model)])
-    from .. import dynamics
-    from . import knowledge, report
+    if not 0 <= args.suggest <= _MAX_SUGGESTIONS:
+        raise ValueError(f"--suggest must be from 0 to {_MAX_SUGGESTIONS}, not {args.suggest}.")
+    args.series, args.steady_states = _expanded(args.series), _expanded(args.steady_states)
+    paths = {kind: path for kind in KINDS if (path := getattr(args, kind.option))}
+    check_outputs(paths, [*args.series, *args.steady_states, Path(args.meta_model)])
+    if args.report:
+        require("matplotlib", "plot")
+    from .study import Study
+    from .summary import sections
 
-    options = {name: getattr(args, name) for name in ("genes", "time", "run", "decimal", "encoding")}
-    levels = dynamics.read_series(args.series, **options)
-    genes = list(levels[0].columns)
-    known: dict[str, Any] = {
-        "perturbed": knowledge.perturbations(args.knockout, args.overexpress, levels),
-        "inputs": knowledge.names(args.input, genes),
-    }
-    try:
-        dynamics.make_transitions(levels, args.delay, **known)
-    except ValueError as error:
-        raise ValueError(f"{args.series[0]}: {error}") from None
-    mask = knowledge.mask(args.allow, args.exclude, genes, args.delay)
-
-    from .. import WeightPredictedMLP
-
-    binarizer = dynamics.Binarizer(args.binarize, thresholds=dict(args.threshold or []))
-    X, y = dynamics.make_transitions(binarizer.fit_transform(levels), args.delay, **known)
-    model = WeightPredictedMLP(meta_model=args.meta_model, allowed_inputs=mask, random_state=0)
-    program = model.fit(X, y).extract_program(X, y)
+    study = Study(args)
     if args.output:
-        with replacing(args.output) as file:
-            file.write(program.to_bnet().encode())
-    print(report.of_data(levels, len(X), binarizer), report.of_rules(program), sep="\n\n", flush=True)
-    if args.folds:
-        try:
-            scores = dynamics.cross_validate_series(
-                model, levels, args.delay, binarizer=binarizer, n_splits=args.folds, **known
-            )
-        except ValueError as error:
-            warnings.warn(f"No held-out error: {error}", stacklevel=1)
-        else:
-            print(f"\n{report.of_scores(scores, sum(len(run) > args.delay for run in levels))}")
-    if args.output:
-        print(f"\nWrote {args.output}")
+        write(args.output, study.program.to_bnet())
+    if args.edges:
+        write(args.edges, to_csv(study.edges))
+    for number, section in enumerate(sections(study)):
+        print("\n" * bool(number) + section, flush=True)
+    if args.report:
+        from .page import to_page
+
+        write(args.report, to_page(study))
+    if paths:
+        print(f"\nWrote {', '.join(map(str, paths.values()))}")
+
+
+def _expanded(paths: list[Path]) -> list[Path]:
+    """Expand patterns such as ``*.csv``, which Windows' shells pass on as they are."""
+    found = ([] if path.exists() else sorted(glob.glob(str(path))) for path in paths)
+    return [Path(each) for path, matches in zip(paths, found, strict=True) for each in matches or [path]]
 
 
 def _column(text: str) -> str | None:

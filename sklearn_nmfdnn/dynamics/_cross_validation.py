@@ -109,11 +109,10 @@ def cross_validate_series(
 
     folds = []
     for train, test in _folds([len(run) for run in arrays], delay, n_splits):
+        stacked = pd.DataFrame(np.vstack([arrays[run][at] for run, at in train]), columns=names)
         with warnings.catch_warnings(action="ignore", category=FlatGeneWarning):
             cutter = (
-                None
-                if on_levels
-                else clone(Binarizer() if binarizer is None else binarizer).fit(levels(train))
+                None if on_levels else clone(Binarizer() if binarizer is None else binarizer).fit([stacked])
             )
         seen, unseen = transitions(train, cutter, steady_states), transitions(test, cutter)
         model = _call(clone(estimator).fit, seen.X, seen.y, time_step=seen.gaps)
@@ -127,18 +126,15 @@ def cross_validate_series(
 def to_bits(binarizer: Any, runs: list[pd.DataFrame], steady_states: Any) -> tuple[list[pd.DataFrame], Any]:
     """Cut runs and steady states at the same thresholds, and keep their labels."""
 
-    def cut(table: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(np.asarray(binarizer.transform(table)), table.index, table.columns)
-
-    if steady_states is not None:
-        table = pd.DataFrame(as_pandas(steady_states))
-        bits = cut(
-            pd.DataFrame(
-                select_columns(table, runs[0].columns, "steady_states"), table.index, runs[0].columns
-            )
-        )
-        steady_states = bits.join(table.filter([KNOCKOUT]))
-    return list(map(cut, runs)), steady_states
+    genes, steady = runs[0].columns, None if steady_states is None else pd.DataFrame(as_pandas(steady_states))
+    tables = [*runs, *([] if steady is None else [steady])]
+    levels = [select_columns(table, genes, "steady_states") for table in tables]
+    bits = np.asarray(binarizer.transform(pd.DataFrame(np.vstack(levels), columns=genes)))
+    parts = np.split(bits, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
+    cut = [pd.DataFrame(part, table.index, genes) for part, table in zip(parts, tables, strict=True)]
+    return (
+        (cut, None) if steady is None else (cut[:-1], pd.concat([cut[-1], steady.filter([KNOCKOUT])], axis=1))
+    )
 
 
 def _call(method: Any, *arguments: Any, time_step: np.ndarray) -> Any:

@@ -20,7 +20,7 @@ from ._limits import check_size
 
 KNOCKOUT = "knockout"
 # The share of a gene's levels that lie beyond its low, and beyond its high.
-_TAIL = 0.05
+TAIL = 0.05
 
 
 def make_transitions(
@@ -100,15 +100,10 @@ def make_transitions(
             runs.append(np.tile(state, (delay + 1, 1)))
             entries.append(entry)
             gaps.append(np.full(delay, np.inf))
-    ends = _low_and_high(np.vstack(runs), {place for entry in entries for place in entry})
     histories, following, groups = [], [], []
-    for number, (run, held) in enumerate(zip(runs, entries, strict=True)):
+    for number, (run, held) in enumerate(zip(hold(runs, entries), entries, strict=True)):
         if len(run) <= delay:
             continue
-        if values := {place: int(value) for place, value in held.items() if value is not None}:
-            run = run.astype(float)
-            for place, value in values.items():
-                run[:, place] = (np.fmin, np.fmax)[value](run[:, place], ends[place][value])
         states = run[delay:]
         if unobserved := [*held, *external]:
             states = states.astype(float)
@@ -135,8 +130,8 @@ def time_gaps(series: Any) -> list[np.ndarray]:
         gaps.append(steps / np.timedelta64(1, "h") if steps.dtype.kind == "m" else steps.astype(float))
         if len(wrong := np.flatnonzero(gaps[-1] <= 0)):
             raise ValueError(
-                f"Run {number} has the time {run.index[wrong[0] + 1]} after {run.index[wrong[0]]}. Sort it by "
-                "time, and average its replicates."
+                f"Run {number} has the time {run.index[wrong[0] + 1]} after {run.index[wrong[0]]}. Sort it "
+                "by time, and average its replicates."
             )
     usual = pd.Series(np.concatenate(gaps)).dropna().median()
     return [np.where(np.isnan(steps), 1.0 if np.isnan(usual) else usual, steps) for steps in gaps]
@@ -154,12 +149,19 @@ def _steady_runs(table: Any, variables: Sequence[Hashable]) -> Iterator[tuple[np
         yield state, dict.fromkeys(places_of(genes, variables, f"The column {KNOCKOUT!r}"), 0)
 
 
-def _low_and_high(states: np.ndarray, places: set[int]) -> dict[int, Sequence[float]]:
-    columns = {place: states[:, place].astype(float) for place in places}
-    return {
-        place: (0, 1) if are_bits(levels) else np.nanquantile(levels, [_TAIL, 1 - _TAIL]).tolist()
-        for place, levels in columns.items()
-    }
+def hold(runs: list[np.ndarray], entries: list[dict[int, Any]]) -> list[np.ndarray]:
+    """Put each held variable at 0 or 1 or, if it has levels, at its low or high over all runs."""
+    held = [
+        run.astype(float) if {0, 1} & {*entry.values()} else run
+        for run, entry in zip(runs, entries, strict=True)
+    ]
+    for place in {place for entry in entries for place in entry}:
+        levels = np.concatenate([run[:, place] for run in runs]).astype(float)
+        low, high = (0, 1) if are_bits(levels) else np.nanquantile(levels, [TAIL, 1 - TAIL])
+        for run, entry in zip(held, entries, strict=True):
+            if (value := entry.get(place)) is not None:
+                run[:, place] = np.fmax(run[:, place], high) if value else np.fmin(run[:, place], low)
+    return held
 
 
 def history_names(variables: Sequence[Hashable], delay: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Observed runs beside the runs that a program makes from the same start."""
+"""Observed runs beside the runs that a program or an estimator makes from the same start."""
 
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import pandas as pd
 from .._common.optional import require
 from ..dynamics import LogicProgram
 from ..dynamics._arguments import as_arrays, perturbations, select_columns
+from ..dynamics._transitions import TAIL, hold, time_gaps
 
 _OFF, _ON, _MISSING, _WRONG = "#E8EEF4", "#0072B2", "#9A9A9A", "#E69F00"
 
@@ -21,7 +22,9 @@ class SeriesDisplay:
     ----------
     variables : list of str
     observed, simulated : list of ndarray of shape (n_times, n_variables)
-        0/1 states, one array a run. Observed ones may be NaN.
+        0/1 states, their probabilities or levels, one array a run. Observed ones may be NaN.
+    thresholds : ndarray of shape (n_variables,), optional
+        For levels: the level between each variable's low and high.
 
     Attributes
     ----------
@@ -38,18 +41,28 @@ class SeriesDisplay:
     [[0], [1], [0]]
     """
 
-    def __init__(self, variables: list[str], observed: list[np.ndarray], simulated: list[np.ndarray]) -> None:
+    def __init__(
+        self,
+        variables: list[str],
+        observed: list[np.ndarray],
+        simulated: list[np.ndarray],
+        thresholds: np.ndarray | None = None,
+    ) -> None:
         self.variables = variables
         self.observed = observed
         self.simulated = simulated
+        self.thresholds = thresholds
 
     @classmethod
     def from_estimator(cls, estimator: Any, series: Any, *, perturbed: Any = None, ax: Any = None) -> Self:
-        """Plot runs beside those of the rules of a fitted :class:`~sklearn_nmfdnn.WeightPredictedMLP`.
+        """Plot runs beside those that a fitted estimator makes from the same start.
+
+        Under synchronous updates, its rules make the runs. Otherwise it reads its own predictions, which
+        are probabilities for bits and levels for the regressor.
 
         Parameters
         ----------
-        estimator : WeightPredictedMLP
+        estimator : WeightPredictedMLP or WeightPredictedMLPRegressor
         series, perturbed, ax
             As in :meth:`from_program`.
 
@@ -57,7 +70,23 @@ class SeriesDisplay:
         -------
         SeriesDisplay
         """
-        return cls.from_program(estimator.extract_program(), series, perturbed=perturbed, ax=ax)
+        program = estimator.extract_program()
+        if estimator.update_ == "synchronous":
+            return cls.from_program(program, series, perturbed=perturbed, ax=ax)
+        observed, simulated, given = _prepare(program, series, perturbed)
+        gaps, delay, thresholds = time_gaps(series), program.delay, getattr(estimator, "thresholds_", None)
+        names = getattr(estimator, "feature_names_in_", None)
+        for now in range(delay, max(map(len, observed))):
+            going = [number for number, run in enumerate(observed) if len(run) > now]
+            X: Any = np.array([simulated[number][now - delay : now][::-1].ravel() for number in going])
+            X = X if names is None else pd.DataFrame(X, columns=names)
+            if thresholds is None:
+                following = estimator.predict_proba(X)
+            else:
+                following = estimator.predict(X, time_step=[gaps[number][now - 1] for number in going])
+            for number, state in zip(going, following, strict=True):
+                simulated[number][now] = np.where(given[number], simulated[number][now], state)
+        return cls(program.variables, observed, simulated, thresholds).plot(ax)
 
     @classmethod
     def from_program(
@@ -81,23 +110,13 @@ class SeriesDisplay:
         -------
         SeriesDisplay
         """
-        runs, names = as_arrays(series)
-        variables, delay = program.variables, program.delay
-        observed = [select_columns(pd.DataFrame(run, columns=names), variables, "series") for run in runs]
-        simulated = []
-        for run, entry in zip(observed, perturbations(perturbed, len(runs), variables), strict=True):
-            filled = pd.DataFrame(run, dtype=float).ffill().bfill().fillna(0).to_numpy(copy=True)
-            for place, value in entry.items():
-                if value is not None:
-                    filled[:, place] = value
-            held = {
-                name: filled[delay:, place]
-                for place, name in enumerate(variables[: filled.shape[1]])
-                if place in entry or name not in program.rules
-            }
+        observed, filled, given = _prepare(program, series, perturbed)
+        delay, simulated = program.delay, []
+        for run, places in zip(filled, given, strict=True):
+            held = {program.variables[place]: run[delay:, place] for place in np.flatnonzero(places)}
             n_steps = len(run) - delay
-            simulated.append(program.simulate(filled[:delay], n_steps, held=held) if n_steps > 0 else filled)
-        return cls(variables, observed, simulated).plot(ax)
+            simulated.append(program.simulate(run[:delay], n_steps, held=held) if n_steps > 0 else run)
+        return cls(program.variables, observed, simulated).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw both panels.
@@ -113,6 +132,8 @@ class SeriesDisplay:
         """
         pyplot = require("matplotlib.pyplot", "plot")
         observed, simulated = (np.vstack(runs).T.astype(float) for runs in (self.observed, self.simulated))
+        if self.thresholds is not None:
+            observed, simulated = _shades(observed, simulated, self.thresholds)
         n, n_times = observed.shape
         if ax is None:
             size = np.clip(2 + 0.14 * n_times, 6, 18), np.clip(2 + 0.32 * n, 3.5, 40)
@@ -122,21 +143,25 @@ class SeriesDisplay:
             ax = [ax.inset_axes([0, bottom, 1, 0.42]) for bottom in (0.58, 0)]
         self.axes_ = np.array(list(ax), object)
         self.figure_ = self.axes_[0].figure
-        wrong = np.abs(observed - simulated) == 1
+        wrong = ~np.isnan(observed) & ((observed > 0.5) != (simulated > 0.5))
         self._draw_panel(self.axes_[0], observed, "Observed")
         title = f"Simulated: {wrong.sum():,} of {np.sum(~np.isnan(observed)):,} values differ"
         self._draw_panel(self.axes_[1], simulated, title)
         (dots,) = self.axes_[1].plot(
-            *np.nonzero(wrong)[::-1], "o", color=_WRONG, markersize=4, label="differs"
+            *np.nonzero(wrong)[::-1], "o", color=_WRONG, markersize=3, label="differs"
         )
-        kinds = {"on": _ON, "off": _OFF} | ({"missing": _MISSING} if np.isnan(observed).any() else {})
+        words = ("on", "off") if self.thresholds is None else ("high", "low")
+        kinds = dict(zip(words, (_ON, _OFF), strict=True)) | (
+            {"missing": _MISSING} if np.isnan(observed).any() else {}
+        )
         keys = [pyplot.Rectangle((0, 0), 1, 1, color=colour, label=word) for word, colour in kinds.items()]
         self.axes_[0].legend(handles=[*keys, dots], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         self.axes_[1].set_xlabel("time point" if len(self.observed) == 1 else "run")
         return self
 
     def _draw_panel(self, ax: Any, states: np.ndarray, title: str) -> None:
-        colours = require("matplotlib.colors", "plot").ListedColormap([_OFF, _ON]).with_extremes(bad=_MISSING)
+        colours = require("matplotlib.colors", "plot").LinearSegmentedColormap.from_list("", [_OFF, _ON])
+        colours = colours.with_extremes(bad=_MISSING)
         ax.imshow(states, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
         ax.set_yticks(
             range(len(states)), self.variables, parse_math=False, fontsize=8 if len(states) > 12 else None
@@ -150,3 +175,32 @@ class SeriesDisplay:
             ax.set_xticks(ends - lengths / 2, range(1, len(lengths) + 1))
         else:
             ax.xaxis.get_major_locator().set_params(integer=True)
+
+
+def _prepare(
+    program: LogicProgram, series: Any, perturbed: Any
+) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
+    """Return the runs, copies with no gaps and with held values, and each run's variables that are given."""
+    (runs, names), variables = as_arrays(series), program.variables
+    observed = [select_columns(pd.DataFrame(run, columns=names), variables, "series") for run in runs]
+    if observed[0].shape[1] != len(variables):
+        raise ValueError(f"The series has {observed[0].shape[1]} columns, for {len(variables)} variables.")
+    entries = perturbations(perturbed, len(runs), variables)
+    filled = [
+        pd.DataFrame(run, dtype=float).ffill().bfill().fillna(0).to_numpy(copy=True)
+        for run in hold(observed, entries)
+    ]
+    given = [
+        np.array([place in entry or name not in program.rules for place, name in enumerate(variables)])
+        for entry in entries
+    ]
+    return observed, filled, given
+
+
+def _shades(observed: np.ndarray, simulated: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Map each variable's levels to shades from 0 to 1, with its threshold at one half."""
+    shades = np.array([observed, simulated]) - thresholds[:, None]
+    ends = pd.DataFrame(shades[0].T).quantile([TAIL, 1 - TAIL]).abs().fillna(1).to_numpy()[..., None]
+    return (
+        0.5 + 0.5 * shades / np.where(shades > 0, ends[1], ends[0]).clip(min=np.finfo(np.float32).tiny)
+    ).clip(0, 1)

@@ -52,11 +52,11 @@ class WiringDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any = None, y: Any = None, *, ax: Any = None) -> Self:
-        """Plot the rules of a fitted :class:`~sklearn_nmfdnn.WeightPredictedMLP`.
+        """Plot the rules of a fitted estimator.
 
         Parameters
         ----------
-        estimator : WeightPredictedMLP
+        estimator : WeightPredictedMLP or WeightPredictedMLPRegressor
         X, y : array-like, optional
             The transitions. With them, the edges of undecided rules are dashed.
         ax : matplotlib.axes.Axes, optional

@@ -43,6 +43,8 @@ ONE_RUN = {
     "rows under times": "Time;0 min;5 min;10 min\np53;0,1;0,9;-0,4\n\nPARP-1;2,5;;1,5\n",
     "rows, no corner": "T0\tT1\tT2\np53\t0.1\t0.9\t-0.4\nPARP-1\t2.5\tNA\t1.5\n",
     "rows, described": "Gene ID,about,a,b,c\np53,guardian,0.1,0.9,-0.4\nPARP-1,repair,2.5,,1.5\n",
+    "rows, in exponents": "gene,0.0E+00,1.0E+01,2.0E+01\np53,.1,.9,-.4\nPARP-1,2.5,,1.5\n",
+    "dashes for units": "p53,PARP-1\n-,nM\n.1,2.5\n.9,\n-.4,1.5\n",
     "rows, with a time row": ",s1,s2,s3\ntime,0,5,10\np53,.1,.9,-.4\nPARP-1,2.5,,1.5\n",
     "long": "gene,t,level\np53,2,-.4\nPARP-1,0,2.5\np53,0,.1\np53,1,.9\nPARP-1,2,1.5\nTotal,,4.6\n",
     "long, any heading": "hours,Target,Ct\n0,p53,.1\n0,PARP-1,2.5\n1,p53,.9\n2,p53,-.4\n2,PARP-1,1.5\n",
@@ -51,7 +53,8 @@ ONE_RUN = {
     "named replicates": "t,tech_rep,p53,PARP-1\n0,1,0,2\n0,2,.2,3\n1,1,.9,\n2,1,-.4,1.5\n",
     "rows, replicates": "gene,0,0,1,2\np53,0,.2,.9,-.4\nPARP-1,2,3,,1.5\n",
     "long, replicates": "time,gene,x\n0,p53,0\n0,p53,.2\n1,p53,.9\n2,p53,-.4\n0,PARP-1,2.5\n2,PARP-1,1.5\n",
-    "cells": "cell,PseudoTime,p53,PARP-1,type\nA_1,.7,-.4,1.5,B\nA_2,0,.1,2.5,T\nB_1,NA,1,1,T\nB_2,.2,.9,,B\n",
+    "cells": "cell,PseudoTime,p53,PARP-1,type\nA_1,.7,-.4,1.5,B\nA_2,0,.1,2.5,T\n"
+    "B_1,NA,1,1,T\nB_2,.2,.9,,B\n",
     "cells in columns": ",c1,c2,c3\np53,-.4,.1,.9\nPARP-1,1.5,2.5,\ndpt_pseudotime,.7,.1,.2\n",
 }
 TWO_RUNS = {
@@ -72,7 +75,8 @@ TWO_RUNS = {
     "2,1,p53,.3\n2,1,PARP-1,.6\n1,2,p53,-.4\n1,2,PARP-1,1.5\n",
     "long, sample names": "sample,gene,value\nA_0h,p53,.1\nA_0h,PARP-1,2.5\nB_0h,p53,.7\nB_0h,PARP-1,.2\n"
     "A_1h,p53,.9\nB_1h,p53,.3\nB_1h,PARP-1,.6\nA_2h,p53,-.4\nA_2h,PARP-1,1.5\n",
-    "two lineages": "PseudoTime1,PseudoTime2,p53,PARP-1\n,.5,.3,.6\n0,,.1,2.5\n.9,,-.4,1.5\n.4,,.9,\n,0,.7,.2\n",
+    "two lineages": "PseudoTime1,PseudoTime2,p53,PARP-1\n,.5,.3,.6\n0,,.1,2.5\n.9,,-.4,1.5\n"
+    ".4,,.9,\n,0,.7,.2\n",
     "rows, run row": "gene,0,1,2,0,1\nrun,1,1,1,2,2\np53,.1,.9,-.4,.7,.3\nPARP-1,2.5,,1.5,.2,.6\n",
 }
 

@@ -101,7 +101,7 @@ def test_steady_states_follow_as_transitions_of_infinite_length():
     np.testing.assert_array_equal(X[1:], [[1, 0] * 2, [0, 1] * 2, [0, 0] * 2])
     np.testing.assert_array_equal(y[1:], [[1, 0], [np.nan, 1], [np.nan, np.nan]])
     assert (groups.tolist(), steps.tolist()) == ([0, 1, 2, 3], [1, np.inf, np.inf, np.inf])
-    with pytest.raises(ValueError, match="names 'A'.*Did you mean 'a'"):
+    with pytest.raises(ValueError, match=r"names 'A'.*Did you mean 'a'"):
         make_transitions(run, steady_states=steady.assign(knockout="A"))
 
 

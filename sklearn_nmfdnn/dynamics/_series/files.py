@@ -8,6 +8,7 @@ from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+from unicodedata import normalize
 from zipfile import BadZipFile
 
 import pandas as pd
@@ -70,15 +71,17 @@ def open_sheets(
 
 def _text_of(source: Source, encoding: str) -> str:
     try:
-        is_path = isinstance(source, str | PathLike)
-        text = Path(source).expanduser().read_text(encoding) if is_path else source.read()  # type: ignore[arg-type, union-attr]
+        if isinstance(source, str | PathLike):
+            text = Path(source).expanduser().read_text(encoding)
+        else:
+            text = source.read()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise ValueError(
             f"line {line}: the byte {error.object[error.start]:#x} is not {encoding} text. Save the sheet as "
             "'CSV UTF-8' or .xlsx, or name its encoding with encoding= (--encoding)."
         ) from None
-    return text.removeprefix("\ufeff")
+    return normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def _read_workbook(path: Path, names: Sequence[str]) -> dict[str, list[Line]]:
@@ -113,7 +116,7 @@ def _parse(book: Any, name: str) -> pd.DataFrame:
 
 
 def _as_text(value: Any) -> str:
-    return value.isoformat() if isinstance(value, date) else str(value).strip()
+    return value.isoformat() if isinstance(value, date) else normalize("NFC", str(value).strip())
 
 
 def _holds_levels(lines: list[Line]) -> bool:

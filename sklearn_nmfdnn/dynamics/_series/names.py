@@ -20,7 +20,8 @@ is_time = _one_of(rf"(.*[\W_])?(times?|time(points?|steps?|stamp|index|{_UNIT})|
 is_pseudotime = _one_of(r".*(pseudo|latent)[\W_]?time.*")
 may_be_time = _one_of(rf"(t|tp|zt|steps?|date|age|{_UNIT})([\W_]+{_UNIT}\W*)?")
 is_time_label = _one_of(
-    rf"(t|tp|zt|time|time[\W_]?point|step|{_LONG_UNIT})?[ _.=]*-?\d+([.,]\d+)?[ _]*{_UNIT}?|\d+[-:]\d\d.*"
+    rf"(t|tp|zt|time|time[\W_]?point|step|{_LONG_UNIT})?[ _.=]*-?\d+([.,]\d+)?(e[-+]?\d+)?[ _]*{_UNIT}?"
+    r"|\d+[-:]\d\d.*"
 )
 is_run = _one_of(
     r"(bio(logical)?[\W_]*)?(run|series|rep|replicate|repeat|exp|experiment|trajectory|traj|trial|batch|subject|patient|"
@@ -38,9 +39,13 @@ is_date = _one_of(r"\d{4}-\d\d-\d\d(t.*)?|\d\d?-(mar|sep|oct|dec)")
 is_summary = _one_of(r"(grand )?totals?:?|sum|mean|average|median|std ?dev")
 is_unit = _one_of(rf"{_UNIT}|a\.?u\.?|%|[munpµ]m|[tc]pm|[fr]pkm|counts?|log2?|\(.*\)|\[.*\]")
 
-# A gene at a step before or after the present, as pylfit and make_transitions write it: a_t_1, a[-1], a(t+1).
+# A gene at a step before or after the present, as pylfit and make_transitions write it, or as people do.
 _AT_STEP = re.compile(
-    r"(.+?)(?:_t(?:([-_+])(\d{1,3}))?|\(t(?:([-+])(\d{1,3}))?\)|\[(-)(\d{1,3})\]|_(prev|next))", re.IGNORECASE
+    r"(.+?)(?:[_ ]t(?:([-_ .+])(\d{1,3}))?"  # a_t_1, a_t
+    r"|\(t(?:([-+])(\d{1,3}))?\)"  # a(t+1), a(t)
+    r"|\[(-)(\d{1,3})\]"  # a[-1]
+    r"|[_ ](prev|next))",
+    re.IGNORECASE,
 )
 _TIME_IN_LABEL = re.compile(rf"(?<![a-z\d])(t\d+(\.\d+)?|\d+(\.\d+)?[ _]?{_UNIT})(?![a-z\d])", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"\d+$")
@@ -58,7 +63,7 @@ def split_lags(columns: list[str]) -> list[tuple[str, int]]:
     lags = []
     for name in columns:
         gene, *step = filter(None, match.groups()) if (match := _AT_STEP.fullmatch(name)) else [name]
-        text = "".join(step).lower().replace("prev", "-1").replace("next", "1").replace("_", "-")
+        text = re.sub("[_ .]", "-", "".join(step).lower().replace("prev", "-1").replace("next", "1"))
         lags.append((gene, int(text or 0)))
     uses = Counter(gene for gene, _ in lags)
     # Without a present step, a_t_1 and a_t_2 may as well be a first and a second time point.
@@ -68,8 +73,8 @@ def split_lags(columns: list[str]) -> list[tuple[str, int]]:
     are_paired = len(set(lags)) == len(lags) and 2 * sum(n for n in uses.values() if n > 1) > len(lags)
     if are_paired and not is_anchored:
         raise ValueError(
-            f"columns such as {columns[0]!r} hold one gene at several steps, but none is the present. Name them "
-            "as a_t_1 for a step before and a_t for the present, or give each time point a row."
+            f"columns such as {columns[0]!r} hold a gene at several steps, but none is the present. Name "
+            "them as a_t_1 for a step before and a_t for the present, or give each time point a row."
         )
     return lags if are_paired else []
 

@@ -83,9 +83,11 @@ def with_labels_split(sheet: Sheet) -> Sheet:
     if is_long or not is_text(labels) or all(map(names.is_time_label, labels)):
         return sheet
     for index, name in enumerate(sheet.header[1:], 1):
-        if names.is_time(name) or names.is_pseudotime(name) or names.is_run(name) or names.may_be_time(name):
-            if not _may_be_gene(name) or name == "t" or is_text(sheet.column(index)):
-                return sheet
+        is_own = (
+            names.is_time(name) or names.is_pseudotime(name) or names.is_run(name) or names.may_be_time(name)
+        )
+        if is_own and (not _may_be_gene(name) or name == "t" or is_text(sheet.column(index))):
+            return sheet
     if (parts := names.split_sample_labels(labels)) is None:
         return sheet
     twice = np.r_[0, np.arange(len(sheet.header))]
@@ -118,9 +120,9 @@ def _proposed(sheet: Sheet, index: int, name: str, given: Given) -> tuple[Role, 
         return Role.NAMES, True
     if seek_time and names.may_be_time(name):
         return Role.TIME, is_sure
-    if seek_run and (names.is_run(name) or (holds_text and names.is_run_if_text(name))):
-        if repeats or not (index == 0 and holds_text):
-            return Role.RUN if repeats else Role.LABELS, is_sure
+    names_runs = names.is_run(name) or (holds_text and names.is_run_if_text(name))
+    if seek_run and names_runs and (repeats or not (index == 0 and holds_text)):
+        return Role.RUN if repeats else Role.LABELS, is_sure
     if index == 0 and holds_text:
         return _role_of_labels(cells, seek_run), True
     if names.is_row_number(name) and not holds_text:

@@ -67,9 +67,7 @@ class Sheet:
             if is_number(name) and not name.isdecimal():
                 raise self.error(0, index, "is a level where a gene's name should be. Add the names.")
             if names.is_date(name):
-                raise self.error(
-                    0, index, "is a date, as spreadsheets make of SEPT2 or MARCH1. Retype the name as text."
-                )
+                raise self.error(0, index, "is a date, as spreadsheets make of SEPT2. Retype it as text.")
             if places.setdefault(name, index) != index:
                 raise self.error(0, index, "is the name of two genes. Rename one, or average them.")
         levels = self.numbers(genes)
@@ -129,4 +127,5 @@ class Sheet:
 
 def _is_wordy(cells: list[str]) -> bool:
     words = [cell for cell in cells if not is_missing(cell)]
-    return len(words) > 1 and not any(map(is_number, words)) and not names.is_time_label(cells[0])
+    are_units = len(words) > 1 or all(map(names.is_unit, words))
+    return are_units and not any(map(is_number, words)) and not names.is_time_label(cells[0])

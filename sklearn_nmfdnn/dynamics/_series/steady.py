@@ -58,9 +58,8 @@ def read_steady_states(
 
 def _read_sheet(sheet: Sheet, ignore: list[str]) -> pd.DataFrame:
     header = sheet.header
-    if (time := next((index for index, name in enumerate(header) if names.is_time(name)), None)) is not None:
-        if header[time] not in ignore:
-            raise sheet.error(0, time, "holds times, so this is a series and not a table of steady states.")
+    if times := [index for index, name in enumerate(header) if names.is_time(name) and name not in ignore]:
+        raise sheet.error(0, times[0], "holds times, so this is a series and not a table of steady states.")
     labels = [index for index, name in enumerate(header) if names.heads_knockouts(name)]
     if not labels and not header[0] and is_text(sheet.column(0)):
         labels = [0]

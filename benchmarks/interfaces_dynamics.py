@@ -2,7 +2,7 @@
 
     python benchmarks/interfaces_dynamics.py [DATA]
 
-The inputs are generated, so DATA is not read. The peers need biodivine-aeon, and R with BoolNet.
+The inputs are generated, so DATA is not read. It needs R with BoolNet, and the extras.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from biodivine_aeon import BooleanNetwork
 from rules import best_fit, observe
 
 from sklearn_nmfdnn import WeightPredictedMLP
-from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, random_program, read_series
+from sklearn_nmfdnn.dynamics import Binarizer, LogicProgram, make_transitions, random_program, read_series
 
 COMMAND = [sys.executable, "-c", "import sys; from sklearn_nmfdnn._cli import main; sys.exit(main())"]
 # Calls are repeated for this many seconds, and the fastest counts.
@@ -57,7 +57,7 @@ def seconds_of_process(*command: object) -> float:
 
 def show(interface: str, size: str, ours: float, peer: str, theirs: float) -> None:
     print(
-        f"{interface:<16}{size:<24}{1000 * ours:>10.2f} ms   {peer:<28}{1000 * theirs:>10.2f} ms"
+        f"{interface:<18}{size:<24}{1000 * ours:>10.2f} ms   {peer:<28}{1000 * theirs:>10.2f} ms"
         f"{theirs / ours:>9.2f} times as fast",
         flush=True,
     )
@@ -71,13 +71,60 @@ def write_levels(file: Path, n_genes: int, n_times: int) -> None:
 
 
 def reading(folder: Path) -> None:
-    file = folder / "levels.csv"
+    """pandas is told the layout, and checks nothing."""
+    wide, long, book = folder / "levels.csv", folder / "long.csv", folder / "levels.xlsx"
     for n_genes, n_times in [(5, 15), (100, 200), (1000, 200)]:
+        write_levels(wide, n_genes, n_times)
+        table, size = pd.read_csv(wide), f"{n_genes} genes x {n_times}"
+        table.melt("time", var_name="gene").to_csv(long, index=False)
+        peers = {
+            wide: ("pandas.read_csv", pd.read_csv),
+            long: (
+                "read_csv, pivot_table",
+                lambda file: pd.read_csv(file).pivot_table("value", "time", "gene"),
+            ),
+        }
+        if n_genes <= 100:
+            table.to_excel(book, index=False)
+            peers[book] = "pandas.read_excel", pd.read_excel
+        for file, (name, peer) in peers.items():
+            show("read_series", size, seconds(read_series, file), name, seconds(peer, file))
+
+
+def preparing(folder: Path) -> None:
+    file = folder / "levels.csv"
+    for n_genes, n_times in [(5, 15), (1000, 200)]:
         write_levels(file, n_genes, n_times)
-        peer = seconds(pd.read_csv, file, index_col=0)
+        runs, size = read_series(file), f"{n_genes} genes x {n_times}"
+        peer = seconds_in_r("binarizeTimeSeries(levels)", f'levels <- t(read.csv("{file}", row.names = 1))')
+        show("Binarizer", size, seconds(Binarizer().fit_transform, runs), "BoolNet binarizeTimeSeries", peer)
+        peer = seconds(lambda run: (run.shift().iloc[1:].add_suffix("[-1]"), run.iloc[1:].copy()), runs[0])
         show(
-            "read_series", f"{n_genes} genes x {n_times}", seconds(read_series, file), "pandas.read_csv", peer
+            "make_transitions",
+            size,
+            seconds(make_transitions, runs, return_time_steps=True),
+            "DataFrame.shift",
+            peer,
         )
+
+
+def settling(folder: Path) -> None:
+    """benchmarks/attractors.py has the published networks, and checks the results."""
+    file = folder / "network.bnet"
+    for n in (5, 30):
+        program, size = random_program(n, kind="gene", random_state=1), f"{n} variables"
+        file.write_text(program.to_bnet())
+        load, search = f'net <- loadNetwork("{file}")', "getAttractors({}, method = 'sat.exhaustive')"
+        peer = seconds_in_r(search.format("net"), load)
+        show("attractors", f"{size}, sync.", seconds(program.attractors, "synchronous"), "BoolNet, SAT", peer)
+        peer = seconds_in_r(
+            f"for (g in net$genes) for (v in 0:1) {search.format('fixGenes(net, g, v)')}", load
+        )
+        show("screen", f"{size}, sync.", seconds(program.screen, "synchronous"), "BoolNet, SAT", peer)
+        peer = seconds_of_process(
+            "Rscript", "-e", f"library(BoolNet); {load}; getAttractors(net, 'asynchronous')"
+        )
+        show("nmfdnn attractors", size, seconds_of_process(*COMMAND, "attractors", file), "an R script", peer)
 
 
 def networks(folder: Path) -> None:
@@ -129,15 +176,18 @@ def command(folder: Path) -> None:
             f'library(BoolNet); bits <- binarizeTimeSeries(t(read.csv("{file}", row.names = 1))); '
             f'reconstructNetwork(bits$binarizedMeasurements, "bestfit", maxK = {max_k}) -> net'
         )
-        ours = seconds_of_process(*COMMAND, "learn", file, "--folds", "0")
+        ours = seconds_of_process(*COMMAND, "learn", file, "--folds", "0", "--suggest", "0")
         peer = seconds_of_process("Rscript", "-e", script)
         show("nmfdnn learn", f"{n_genes} genes x {n_times}", ours, f"an R script, maxK={max_k}", peer)
+        if n_genes <= 30:
+            ours = seconds_of_process(*COMMAND, "learn", file, "--report", folder / "report.html")
+            show("with a report", f"{n_genes} genes x {n_times}", ours, "the same script", peer)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", help="not read")
-    parts = {part.__name__: part for part in (reading, networks, extraction, command)}
+    parts = {part.__name__: part for part in (reading, preparing, networks, settling, extraction, command)}
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     with tempfile.TemporaryDirectory() as folder:
         for name in parser.parse_args().parts:

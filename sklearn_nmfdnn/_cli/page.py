@@ -77,11 +77,12 @@ def _rules(study: Study) -> Iterator[str]:
             rows.append([name, (summary.NO_RULE, "undecided"), "", "", "", ""])
             continue
         verdict = "decided" if evidence.decided else "undecided"
+        words = verdict if evidence.fits else "explains too little"
         rows.append(
             [
                 name,
                 (to_text(rule.expression), "rule"),
-                (verdict if rule.regulators and not rule.persists else "no regulator found", verdict),
+                (words if rule.regulators and not rule.persists else "no regulator found", verdict),
                 f"{evidence.confidence:.2f}",
                 f"{evidence.support}/{evidence.n_transitions}",
                 ("; ".join(evidence.alternatives), "rule"),

@@ -48,7 +48,7 @@ def of_data(study: Study) -> Iterator[str]:
     for run in runs:
         files[run.attrs["notes"]][run.attrs["file"]] = None
     for notes, names in files.items():
-        yield f"Read{' ' + ', '.join(names) if len(files) > 1 else ''} with {'; '.join(notes)}."
+        yield f"Read {'; '.join(notes)}" + (f" (in {', '.join(names)})." if len(files) > 1 else ".")
     if flat := [
         gene for gene, values in zip(study.genes, levels.T, strict=True) if is_flat(values[~np.isnan(values)])
     ]:

@@ -136,7 +136,7 @@ class SeriesDisplay:
             observed, simulated = _shades(observed, simulated, self.thresholds)
         n, n_times = observed.shape
         if ax is None:
-            size = np.clip(2 + 0.14 * n_times, 6, 18), np.clip(2 + 0.32 * n, 3.5, 40)
+            size = np.clip(2 + 0.14 * n_times, 6, 11), np.clip(2 + 0.32 * n, 4, 40)
             ax = pyplot.subplots(2, figsize=size, layout="constrained")[1]
         elif not np.iterable(ax):
             ax.set_axis_off()

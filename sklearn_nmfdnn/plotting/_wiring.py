@@ -190,7 +190,7 @@ def _draw_edge(
     step, is_clockwise = end - start, start[0] * end[1] - start[1] * end[0] < -1e-9
     bow = np.interp(np.hypot(*step), [0, 2], [_BOW_OF_SHORT, _BOW_OF_LONG]) * (1 if is_clockwise else -1)
     # Up to four edges join two variables, and each takes its own arc.
-    bow *= (1.7 if is_clockwise else 1) * (1 if sign > 0 else 0.6)
+    bow *= 0.3 + is_clockwise + 0.5 * (sign > 0)
     ax.annotate(
         "", end, start, arrowprops=arrow | {"connectionstyle": f"arc3,rad={bow}", "shrinkA": 6, "shrinkB": 9}
     )

@@ -236,7 +236,9 @@ def test_short_names_take_the_roles_that_their_values_bear_out(kind, n_runs):
         text, **({"run": "run", "ignore": "Id"} if (kind, n_runs) in [("bits", 1), ("counts", 1)] else {})
     )
     assert [(list(run.columns), run.index[1]) for run in runs] == [(["a", "b", "c"], 2.5)] * n_runs
-    assert {"times in Min", "runs in run", "unused totals in Total, Mean"} < set(runs[0].attrs["notes"])
+    assert {"'Min' as times", "'run' as runs", "'Total', 'Mean' as unused totals"} < set(
+        runs[0].attrs["notes"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -255,10 +257,17 @@ def test_a_column_that_could_be_either_is_refused_until_it_is_named(text, name):
     assert list(read(text, ignore=[name])[0].columns) == ["a"]
 
 
+def test_many_cells_are_pooled_along_their_pseudotime():
+    order = np.random.default_rng(0).permutation(120)
+    (run,) = read(pd.DataFrame({"a": 2.0 * order, "pseudotime": order}).to_csv(index_label="cell"))
+    assert run.index.tolist() == (run["a"] / 2).tolist() == [4 * window + 1.5 for window in range(30)]
+    assert "the means of 30 windows" in run.attrs["notes"][-1]
+
+
 def test_replicates_of_bits_go_by_their_majority():
     (run,) = read("time,a,b\n0,1,1\n0,1,0\n0,0,\n1,0,0\n1,0,0\n")
     np.testing.assert_array_equal(run, [[1, np.nan], [0, 0]])
-    assert "replicates at one time averaged" in run.attrs["notes"]
+    assert "replicates at one time as their average" in run.attrs["notes"]
 
 
 @pytest.mark.parametrize(

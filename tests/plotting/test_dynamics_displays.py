@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_nmfdnn import WeightPredictedMLP
+from sklearn_nmfdnn import WeightPredictedMLP, WeightPredictedMLPRegressor
 from sklearn_nmfdnn.dynamics import Evidence, LogicProgram, Rule, make_transitions, random_program
 from sklearn_nmfdnn.plotting import SeriesDisplay, WiringDisplay
 
@@ -64,3 +64,17 @@ def test_a_fitted_estimator_is_drawn():
     model = WeightPredictedMLP().fit(X, y)
     assert WiringDisplay.from_estimator(model, X, y).edges["sign"].tolist() == [-1, 1]
     np.testing.assert_array_equal(SeriesDisplay.from_estimator(model, run).simulated[0], run)
+
+
+def test_levels_are_simulated_from_their_start_at_their_own_times():
+    rng, program = np.random.default_rng(0), LogicProgram({"a": "!u", "b": "a"})
+    times, levels = pd.Index([0, 1, 2, 4, 5, 8, 9, 10], name="time"), [rng.random((12, 3))]
+    for gap in np.diff(times):
+        goal = np.c_[program.step(levels[-1] > 0.5)[:, :2], levels[-1][:, 2]]
+        levels.append(goal + (levels[-1] - goal) * 0.7**gap)
+    runs = [pd.DataFrame(10 + 50 * run, times, program.variables) for run in np.stack(levels, axis=1)]
+    X, y, gaps = make_transitions(runs, inputs=["u"], return_time_steps=True)
+    display = SeriesDisplay.from_estimator(WeightPredictedMLPRegressor().fit(X, y, time_step=gaps), runs)
+    errors = np.abs(np.array(display.simulated) - runs)
+    assert errors[:, 0].max() == errors[..., 2].max() == 0
+    assert errors.mean() < 0.25 * np.abs(np.array(runs) - np.array(runs)[:, :1]).mean()

@@ -1,6 +1,7 @@
 """The text of cells, as numbers and as times."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from math import inf, nan
@@ -54,8 +55,7 @@ def is_number(cell: str) -> bool:
 
 def is_text(cells: Iterable[str]) -> bool:
     """Tell whether most of the cells that are not missing are something other than numbers."""
-    votes = [is_number(cell) for cell in cells if not is_missing(cell)]
-    return 2 * sum(votes) < len(votes)
+    return sum(-n if is_number(cell) else n for cell, n in Counter(cells).items() if not is_missing(cell)) > 0
 
 
 def decimal_mark(cells: Sequence[str], separator: str) -> str:
@@ -99,9 +99,12 @@ def read_times(cells: Sequence[str], decimal: str) -> np.ndarray:
 
     Durations in mixed units, clock times and dates come out in hours.
     """
-    if not is_text(cells):
-        numbers = read_numbers(cells, decimal)
-        return np.where(np.isfinite(numbers), numbers, nan)
+    codes, distinct = pd.factorize(np.asarray(cells, object))
+    times = _read_labels(distinct.tolist()) if is_text(cells) else read_numbers(distinct, decimal)
+    return np.where(np.isfinite(times), times, nan)[codes]
+
+
+def _read_labels(cells: list[str]) -> np.ndarray:
     matches = [_LABELLED_NUMBER.fullmatch(cell) for cell in cells]
     if all(matches) and len({(m[1].lower(), m[3].strip().lower().rstrip("s")) for m in matches if m}) == 1:
         return np.array([float(m[2].replace(",", ".")) for m in matches if m])

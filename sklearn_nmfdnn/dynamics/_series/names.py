@@ -48,7 +48,7 @@ _AT_STEP = re.compile(
     re.IGNORECASE,
 )
 _TIME_IN_LABEL = re.compile(rf"(?<![a-z\d])(t\d+(\.\d+)?|\d+(\.\d+)?[ _]?{_UNIT})(?![a-z\d])", re.IGNORECASE)
-_LAST_NUMBER = re.compile(r"\d+$")
+_LAST_NUMBER = re.compile(r"(?<!\d)\d+$")
 
 
 def may_have_role(name: str) -> bool:

@@ -29,7 +29,7 @@ def read_series(
     """Read time series from CSV, TSV or .xlsx files, as spreadsheets, R and pandas save them.
 
     A table may have a row for each time point, gene, value, transition or cell. Replicates at one time
-    are averaged, and cells are put in the order of their pseudotime.
+    are averaged. Cells are put in the order of their pseudotime, and 90 or more are pooled into 30 windows.
 
     Parameters
     ----------
@@ -76,7 +76,7 @@ def read_series(
     >>> run.to_dict("list")
     {'p53': [0.1, 0.9], 'PARP-1': [2.5, nan]}
     >>> run.attrs["notes"]
-    ('times in Time',)
+    ("'Time' as times",)
     """
     if genes not in ("auto", "rows", "columns"):
         raise ValueError(f"genes must be 'auto', 'rows' or 'columns', not {genes!r}.")

@@ -9,6 +9,7 @@ from collections import defaultdict
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from .sheet import Sheet
 _SHORT_NAME = 5
 # Columns from which the look of the genes is judged.
 _SAMPLE_COLUMNS = 20
+# Each doubtful column is tested against all the others, and there are few short names for roles.
+_MAX_DOUBTS = 50
 # A total may miss the genes' sum by this share of its range, as all of them may be rounded.
 _ROUNDING = 0.05
 
@@ -167,6 +170,11 @@ class _Doubts:
     def settle(self) -> None:
         """Add each column to its role or to the genes, or refuse it."""
         roles, doubts = self._roles, self._doubts
+        if len(columns := sorted(chain(*doubts.values()))) > _MAX_DOUBTS:
+            problem = (
+                f"is one of {len(columns):,} columns that are named for a role. Give each gene its own name."
+            )
+            raise self._sheet.error(0, columns[-1], problem)
         tests = {index: self._as_time(index) for index in doubts[Role.TIME]}
         has_time = roles[Role.TIME] or roles[Role.PSEUDOTIME] or any(map(all, tests.values()))
         verdicts = [(i, Role.TIME, (all(test),) if has_time else test) for i, test in tests.items()]
@@ -239,7 +247,7 @@ class _Doubts:
 
     @cached_property
     def _kind_of_genes(self) -> int:
-        genes = self._roles[Role.GENE] or [index for some in self._doubts.values() for index in some]
+        genes = self._roles[Role.GENE] or list(chain(*self._doubts.values()))
         return _kind(self._numbers(genes[:_SAMPLE_COLUMNS]))
 
     @cached_property

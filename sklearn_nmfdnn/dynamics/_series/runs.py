@@ -16,6 +16,9 @@ from .roles import Given, Role, Roles, are_whole, tells_apart
 from .sheet import Sheet
 from .timeless import refuse_other_tables
 
+# Between neighbouring cells noise drowns the change, so a lineage of many is pooled into so many windows.
+_WINDOWS, _MIN_CELLS = 30, 90
+
 Runs = Iterator[tuple[str, pd.DataFrame]]
 
 
@@ -30,19 +33,22 @@ def to_runs(sheet: Sheet, roles: Roles, given: Given) -> list[pd.DataFrame]:
         runs = _of_values(sheet, roles)
     elif lags := names.split_lags([sheet.cells[0, index] for index in roles[Role.GENE]]):
         runs = _of_transitions(sheet, roles, lags)
-        notes.append("a transition in each row")
+        notes.append("each row as a transition")
     elif roles[Role.PSEUDOTIME]:
         runs = _of_cells(sheet, roles)
     else:
         runs = _of_time_points(sheet, roles, given)
-        notes += [] if roles[Role.TIME] else ["no times, so the order is taken for that of time"]
+        notes += [] if roles[Role.TIME] else ["the order of the samples as that of time"]
     pairs = list(runs)
     if not pairs:
         raise ValueError("no row has a time.")
+    if roles[Role.PSEUDOTIME] and any(_has_many_cells(frame) for _, frame in pairs):
+        pairs = [(name, _pooled(frame) if _has_many_cells(frame) else frame) for name, frame in pairs]
+        notes.append(f"a lineage of {_MIN_CELLS} or more cells as the means of {_WINDOWS} windows")
     if any(frame.index.has_duplicates for _, frame in pairs):
         is_boolean = all(are_bits(frame) for _, frame in pairs)
         pairs = [(name, _averaged(frame, is_boolean)) for name, frame in pairs]
-        notes.append("replicates at one time averaged")
+        notes.append("replicates at one time as their average")
     said = (*describe(sheet, roles), *notes)
     for name, frame in pairs:
         frame.attrs = {"notes": said, "run": name} if name else {"notes": said}
@@ -53,15 +59,30 @@ def describe(sheet: Sheet, roles: Roles) -> Iterator[str]:
     """Say what each column that is no gene was taken for."""
     for role in Role:
         if roles[role] and role != Role.GENE:
-            yield f"{role} in {', '.join(map(sheet.name_of, roles[role][:10]))}"
+            yield f"{', '.join(map(sheet.name_of, roles[role][:10]))} as {role}"
     if sheet.totals:
-        yield f"{Role.TOTALS} in {listed(sheet.totals)}"
+        yield f"{', '.join(map(repr, sheet.totals))} as {Role.TOTALS}"
 
 
 def _averaged(frame: pd.DataFrame, is_boolean: bool) -> pd.DataFrame:
     """Average the rows of each time. Bits go by their majority, and are missing in a tie."""
     mean = frame.groupby(level=0).mean()
     return mean.round().mask(mean == 0.5) if is_boolean else mean
+
+
+def _has_many_cells(frame: pd.DataFrame) -> bool:
+    return len(frame) >= _MIN_CELLS and not are_bits(frame)
+
+
+def _pooled(frame: pd.DataFrame) -> pd.DataFrame:
+    """Average sorted cells in windows of equal numbers. Cells of one pseudotime share a window."""
+    times = frame.index.to_numpy()
+    windows = np.searchsorted(times, times) * _WINDOWS // len(times)
+    return (
+        frame.groupby(windows)
+        .mean()
+        .set_axis(pd.Index(pd.Series(times).groupby(windows).mean(), name="time"))
+    )
 
 
 def _of_time_points(sheet: Sheet, roles: Roles, given: Given) -> Runs:
@@ -106,24 +127,23 @@ def _of_values(sheet: Sheet, roles: Roles) -> Runs:
             f"{listed([sheet.header[index] for index in times + values]) or 'none'}. Name the times and "
             "runs with time= and run=, and the rest with ignore= (--time, --run, --ignore).",
         )
-    genes = pd.Series(sheet.column(column), dtype=object)
-    if not genes[0]:
+    if not sheet.cells[1, column]:
         raise sheet.error(1, column, "is no gene's name. Give each row one.")
-    codes, found = pd.factorize(genes.where(genes != "").ffill())
+    codes, found = pd.factorize(_filled_down(sheet.cells[1:, column]))
     table = pd.DataFrame(
         {"time": sheet.times(times[0]), "gene": codes, "level": sheet.levels(values).iloc[:, 0]}
     )
-    groups = _rows_by_run(sheet, roles)
-    n_rows = sum(table["time"].iloc[rows].nunique() for rows in groups.values())
+    parts = {name: table.iloc[rows] for name, rows in _rows_by_run(sheet, roles).items()}
+    parts = {
+        name: part.assign(replicate=part.groupby(["time", "gene"]).cumcount()) for name, part in parts.items()
+    }
+    n_rows = sum(part.groupby(["time", "replicate"]).ngroups for part in parts.values())
     if len(found) > MAX_VARIABLES or len(found) * n_rows > MAX_CELLS:
         raise sheet.error(
-            0, column, f"names {len(found):,} genes at {n_rows:,} times. Keep the genes of interest."
+            0, column, f"names {len(found):,} genes in {n_rows:,} samples. Keep the genes of interest."
         )
     _refuse_two_spellings(sheet, column, codes, found)
-    table["replicate"] = 0
-    for name, rows in groups.items():
-        part = table.iloc[rows]
-        part = part.assign(replicate=part.groupby(["time", "gene"]).cumcount())
+    for name, part in parts.items():
         wide = part.pivot(index=["time", "replicate"], columns="gene", values="level").droplevel(1)
         yield name, wide.reindex(columns=range(len(found))).set_axis(list(found), axis=1)
 
@@ -168,24 +188,27 @@ def _rows_by_run(sheet: Sheet, roles: Roles, is_ordered: bool = True) -> dict[st
     """Group the rows by their run columns. An empty cell continues the one above, as merged cells do."""
     if not (columns := roles[Role.RUN]):
         return {"": np.arange(len(sheet.cells) - 1)}
-    groups: dict[str, tuple[str, list[int]]] = {}
-    labels = [""] * len(columns)
-    for row, cells in enumerate(sheet.cells[1:, columns].tolist()):
-        labels = [cell or above for cell, above in zip(cells, labels, strict=True)]
-        name = "/".join(labels)
-        _, rows = groups.setdefault(_folded(name), (name, []))
-        if rows and rows[-1] != row - 1 and not is_ordered:
-            problem = "returns to an earlier run. Keep each run's rows together, or add a 'time' column."
-            raise sheet.error(row + 1, columns[-1], problem)
-        rows.append(row)
-    return {name: np.array(rows) for name, rows in groups.values()}
+    first, *others = (_filled_down(sheet.cells[1:, column]) for column in columns)
+    for labels in others:
+        first = first + "/" + labels
+    spelling, spellings = pd.factorize(first)
+    run = pd.factorize(np.array(list(map(_folded, spellings)), object))[0][spelling]
+    if not is_ordered and len(returns := np.flatnonzero(np.diff(run) < 0)):
+        problem = "returns to an earlier run. Keep each run's rows together, or add a 'time' column."
+        raise sheet.error(returns[0] + 2, columns[-1], problem)
+    groups = np.split(np.argsort(run, kind="stable"), np.bincount(run).cumsum()[:-1])
+    return {first[rows[0]]: rows for rows in groups}
+
+
+def _filled_down(cells: np.ndarray) -> np.ndarray:
+    return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
 
 
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _refuse_two_spellings(sheet: Sheet, column: int, codes: np.ndarray, genes: pd.Index) -> None:
+def _refuse_two_spellings(sheet: Sheet, column: int, codes: np.ndarray, genes: np.ndarray) -> None:
     """Stop at names that differ only in case, unless both are measured equally often, as dl and Dl may be."""
     counts, first = np.bincount(codes), dict[str, int]()
     for code, gene in enumerate(genes):

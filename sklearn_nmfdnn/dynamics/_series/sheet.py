@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .._expression import quote
 from .._limits import MAX_VARIABLES
 from . import names
 from .cells import is_missing, is_number, is_text, read_numbers, read_times
@@ -36,7 +35,7 @@ class Sheet:
         """Return a column's name, or else its place."""
         if self.transposed and index == 0:
             return "the header"
-        return quote(self.cells[0, index]) if self.cells[0, index] else f"column {self.columns[0, index]}"
+        return repr(self.cells[0, index]) if self.cells[0, index] else f"column {self.columns[0, index]}"
 
     def numbers(self, columns: int | list[int]) -> np.ndarray:
         """Return columns as numbers, with NaN for a missing cell and infinity for text."""

@@ -2,7 +2,7 @@
 
     python benchmarks/attractors.py DATA [--seconds 10]
 
-DATA holds ``networks/*.bnet``. Random gene-like networks of 50 variables follow those. It needs R with BoolNet.
+DATA holds ``networks/*.bnet``. Five random networks of 50 genes follow those. It needs R with BoolNet.
 """
 
 import argparse

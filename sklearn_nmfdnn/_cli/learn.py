@@ -126,7 +126,7 @@ def run(args: argparse.Namespace) -> None:
 def _expanded(paths: list[Path]) -> list[Path]:
     """Expand patterns such as ``*.csv``, which Windows' shells pass on as they are."""
     found = ([] if path.exists() else sorted(glob.glob(str(path))) for path in paths)
-    return [Path(each) for path, matches in zip(paths, found, strict=True) for each in matches or [path]]
+    return [Path(each) for path, matches in zip(paths, found, strict=True) for each in matches or [str(path)]]
 
 
 def _column(text: str) -> str | None:

@@ -94,7 +94,7 @@ def _read_workbook(path: Path, names: Sequence[str]) -> dict[str, list[Line]]:
         except (BadZipFile, KeyError, SyntaxError) as error:
             raise ValueError(f"this is no intact workbook ({error}). Save it again as .xlsx.") from None
     tables = {
-        name: [Line(number, list(map(_as_text, row))) for number, row in enumerate(frame.to_numpy(), 1)]
+        name: [Line(number, tuple(map(_as_text, row))) for number, row in enumerate(frame.to_numpy(), 1)]
         for name, frame in frames.items()
     }
     tables = {name: lines for name, lines in tables.items() if _holds_levels(lines)}

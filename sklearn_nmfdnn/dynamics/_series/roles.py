@@ -6,6 +6,7 @@ role, neither gives a gene, and one alone is refused. A total or a mean must be 
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
@@ -145,7 +146,8 @@ def _role_of_labels(cells: list[str], seek_run: bool) -> Role:
 
 def _choose_times(sheet: Sheet, roles: Roles, given: Given) -> None:
     """Leave one kind of time, and find the gene names of a long table under any heading."""
-    texts = [index for index in roles[Role.GENE][:_SAMPLE_COLUMNS] if is_text(sheet.column(index))]
+    may_be_long = len(roles[Role.GENE]) <= 2 and not roles[Role.NAMES]
+    texts = [index for index in roles[Role.GENE] if may_be_long and is_text(sheet.column(index))]
     if roles[Role.RUN][:1] == [0] and not names.may_have_role(sheet.header[0]) and given.run == "auto":
         texts.append(0)
     has_time = roles[Role.TIME] or roles[Role.PSEUDOTIME]
@@ -171,9 +173,7 @@ class _Doubts:
         """Add each column to its role or to the genes, or refuse it."""
         roles, doubts = self._roles, self._doubts
         if len(columns := sorted(chain(*doubts.values()))) > _MAX_DOUBTS:
-            problem = (
-                f"is one of {len(columns):,} columns that are named for a role. Give each gene its own name."
-            )
+            problem = f"is one of {len(columns):,} columns named for a role. Give each gene its own name."
             raise self._sheet.error(0, columns[-1], problem)
         tests = {index: self._as_time(index) for index in doubts[Role.TIME]}
         has_time = roles[Role.TIME] or roles[Role.PSEUDOTIME] or any(map(all, tests.values()))
@@ -183,7 +183,7 @@ class _Doubts:
         self._apply([(index, *self._as_run(index)) for index in doubts[Role.RUN] + doubts[Role.LABELS]])
         self._apply([(index, Role.TOTALS, (self._is_total(index),)) for index in doubts[Role.TOTALS]])
 
-    def _apply(self, verdicts: list[tuple[int, Role, tuple[bool, ...]]]) -> None:
+    def _apply(self, verdicts: Sequence[tuple[int, Role, tuple[bool, ...]]]) -> None:
         for index, role, passed in verdicts:
             if any(passed) and not all(passed):
                 option = {Role.TIME: "time", Role.RUN: "run"}.get(role, "ignore")

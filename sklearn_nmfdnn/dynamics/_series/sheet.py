@@ -45,7 +45,7 @@ class Sheet:
         """Return a column as times, or name the cell that is none."""
         cells = self.column(column)
         times = read_times(cells, self.decimal)
-        for row in np.flatnonzero(np.isnan(times)):
+        for row in np.flatnonzero(np.isnan(times)).tolist():
             if not (may_lack and (is_missing(cells[row]) or cells[row].lower() == "inf")):
                 problem = "is not a time. Write a number, '10 min' or a date as 2024-01-31."
                 raise self.error(row + 1, column, problem)
@@ -98,7 +98,9 @@ class Sheet:
 
     def without_totals(self) -> "Sheet":
         """Drop the rows labelled Total, Mean or the like, but for a gene of that name in a long table."""
-        firsts = [next(filter(None, row), "") for row in self.cells[1:]]
+        firsts = self.cells[1:, 0].tolist()
+        for row in np.flatnonzero(self.cells[1:, 0] == ""):
+            firsts[row] = next(filter(None, self.cells[1 + row]), "")
         totals = {label for label in set(firsts) if names.is_summary(label)}
         if names.heads_genes(self.cells[0, 0]) and not self.transposed:
             totals = {label for label in totals if firsts.count(label) == 1}

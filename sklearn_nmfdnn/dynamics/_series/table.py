@@ -25,7 +25,7 @@ class Line(NamedTuple):
     """A record of the file."""
 
     number: int
-    cells: list[str]
+    cells: tuple[str, ...]  # unlike lists, these cost the garbage collector nothing
 
 
 def read_text(text: str, decimal: str) -> Sheet:
@@ -44,15 +44,14 @@ def find_table(lines: list[Line], separator: str, decimal: str) -> Sheet:
     if not numeric:
         raise ValueError("found no numbers. The file needs a header and then a table of levels.")
     start = _find_header(lines, numeric)
-    header, body = lines[start], lines[start + 1 :]
-    header.cells[0] = re.sub(r"^#\s*", "", header.cells[0])
-    if separator == " " and not header.cells[0]:
-        del header.cells[0]
+    (number, (corner, *across)), body = lines[start], lines[start + 1 :]
+    corner = re.sub(r"^#\s*", "", corner)
+    header = Line(number, (corner, *across) if corner or separator != " " else tuple(across))
     rows, follows_break = _data_rows(body, header)
     if not rows:
         raise ValueError(f"line {header.number}: no row of numbers follows this header.")
     if _lacks_corner(header, rows, separator):
-        header.cells.insert(0, "")
+        header = Line(number, ("", *header.cells))
     sheet = _to_sheet([header, *rows], [False, *follows_break])
     return replace(sheet, decimal=_decimal_of(sheet, separator) if decimal == "auto" else decimal)
 
@@ -81,7 +80,7 @@ def _split(text: str, separator: str) -> list[Line]:
     lines, number = [], 1
     try:
         for cells in reader:
-            lines.append(Line(number, list(map(str.strip, cells))))
+            lines.append(Line(number, tuple(map(str.strip, cells))))
             number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {number}: {error}. Is a quotation mark left open?") from None
@@ -141,19 +140,24 @@ def _data_rows(body: list[Line], header: Line) -> tuple[list[Line], list[bool]]:
     rows, follows_break, broken = [], [], False
     is_wide = _n_filled(header) > 1
     for line in body:
-        filled = _n_filled(line)
-        first = next(filter(None, line.cells), "")
-        is_comment = first[:1] == "#" and not is_missing(first) and not any(map(is_number, line.cells[1:]))
-        if is_comment:
-            continue
-        is_alone = is_wide and filled == 1 and line.cells[0]
-        is_caption = is_alone and not (is_number(first) or is_missing(first) or is_time_label(first))
-        if not filled or is_caption or (line.cells == header.cells and not is_number(first)):
-            broken = True
-        else:
-            rows.append(line)
-            follows_break.append(broken)
-            broken = False
+        # A full row that is not the header, as nearly all are, needs no closer look.
+        if (
+            not all(line.cells)
+            or len(line.cells) < 2
+            or line.cells[0][0] == "#"
+            or line.cells == header.cells
+        ):
+            filled, first = _n_filled(line), next(filter(None, line.cells), "")
+            if first[:1] == "#" and not is_missing(first) and not any(map(is_number, line.cells[1:])):
+                continue
+            is_alone = is_wide and filled == 1 and line.cells[0]
+            is_caption = is_alone and not (is_number(first) or is_missing(first) or is_time_label(first))
+            if not filled or is_caption or (line.cells == header.cells and not is_number(first)):
+                broken = True
+                continue
+        rows.append(line)
+        follows_break.append(broken)
+        broken = False
     return rows, follows_break
 
 
@@ -176,9 +180,7 @@ def _to_sheet(lines: list[Line], follows_break: list[bool]) -> Sheet:
                 f"but the header on line {lines[0].number} has only {width}."
             )
     _check_size(len(lines) * width)
-    cells = np.full((len(lines), width), "", object)
-    for row, line in zip(cells, lines, strict=True):
-        row[: len(line.cells)] = line.cells[:width]
+    cells = np.array([line.cells[:width] + ("",) * (width - len(line.cells)) for line in lines], object)
     used = np.flatnonzero([any(column) for column in cells.T])
     numbers, columns = np.broadcast_arrays(np.c_[[line.number for line in lines]], used + 1)
     return Sheet(cells if len(used) == width else cells[:, used], numbers, columns, np.array(follows_break))

@@ -1,42 +1,47 @@
-"""From noisy expression levels to rules, their held-out error, a .bnet file and two plots.
+"""
+Rules from measured series
+==========================
 
+From noisy expression levels at uneven times to rules, the next experiment and two plots.
 The levels are made up from a small network, so the rules can be checked against it.
 """
 
+# %%
+# Twelve runs stand in for an experiment. Each gene drifts towards its rule at its own rate.
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from sklearn_nmfdnn import WeightPredictedMLP
-from sklearn_nmfdnn.dynamics import (
-    Binarizer,
-    LogicProgram,
-    cross_validate_series,
-    make_transitions,
-    read_series,
-)
+from sklearn_nmfdnn import WeightPredictedMLPRegressor
+from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, read_series
 from sklearn_nmfdnn.plotting import SeriesDisplay, WiringDisplay
 
-# Stands in for an experiment: twelve runs of six time points, saved as a spreadsheet would be.
 truth = LogicProgram({"ATM": "damage & !Wip1", "p53": "ATM | !Mdm2", "Mdm2": "p53 & !ATM", "Wip1": "p53"})
-rng = np.random.default_rng(0)
-states = truth.simulate(rng.integers(2, size=(12, 1, 5)), n_steps=5)
-index = pd.MultiIndex.from_product([range(1, 13), range(0, 60, 10)], names=["run", "time"])
-measured = np.vstack(2 + 3 * states + rng.normal(0, 0.7, states.shape))
+rng, minutes = np.random.default_rng(0), [0, 5, 10, 20, 30, 40, 50, 60, 80, 100]
+levels = [np.c_[rng.random((12, 4)), np.arange(12) % 2]]
+for _ in range(100):
+    levels.append(levels[-1] + [0.05, 0.03, 0.04, 0.02, 0] * (truth.step(levels[-1] > 0.5) - levels[-1]))
+measured = 2 + 3 * np.vstack(np.stack(levels, axis=1)[:, minutes]) + rng.normal(0, 0.1, (120, 5))
+index = pd.MultiIndex.from_product([range(1, 13), minutes], names=["run", "Time (min)"])
 pd.DataFrame(measured, index, truth.variables).round(2).to_csv("expression.csv")
 
-levels = read_series("expression.csv")
-runs = Binarizer().fit_transform(levels)
-X, y = make_transitions(runs, inputs=["damage"])
-model = WeightPredictedMLP().fit(X, y)
-program = model.extract_program(X, y)
-
-print(f"True rules:\n{truth}\n\nLearned rules:\n{program}\n")
-print(cross_validate_series(model, levels, inputs=["damage"]).round(3).to_string())
+# %%
+# The levels are learned as they are, at their own time steps.
+runs = read_series("expression.csv")
+X, y, gaps = make_transitions(runs, inputs=["damage"], return_time_steps=True)
+model = WeightPredictedMLPRegressor().fit(X, y, time_step=gaps)
+program = model.extract_program(X, y, time_step=gaps)
 Path("model.bnet").write_text(program.to_bnet())
+print(f"True rules:\n{truth}\n\nLearned rules:\n{program}")
 
+# %%
+# Which runs would tell most about the rules that are still open?
+print(model.suggest_experiments(X, y, time_step=gaps).round(2))
+
+# %%
+# The wiring, and each run beside the model's from the same start.
 WiringDisplay.from_program(program)
-SeriesDisplay.from_program(program, runs)
+SeriesDisplay.from_estimator(model, runs)
 plt.show()

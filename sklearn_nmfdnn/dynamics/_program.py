@@ -90,8 +90,8 @@ class LogicProgram(Versioned):
         Returns
         -------
         LogicProgram
-            Names that :meth:`to_bnet` had to change are restored from its comments, and so is each
-            rule's evidence, but for its confidence.
+            Names that :meth:`to_bnet` had to change are restored from its comments, and so are each
+            rule's support, its alternatives and whether it is decided.
 
         Examples
         --------

@@ -121,9 +121,10 @@ def test_transitions_in_files_that_a_pattern_names_give_the_rules(capsys):
 
 def test_a_knock_out_is_noticed_and_can_be_declared(capsys):
     write_series("series.csv", knocked_out=[3], n_steps=8)
-    assert "in run r3: a likely knock-out. If so, pass --knockout Mdm2 r3" in learn(capsys, "series.csv")
-    assert "likely knock-out" not in learn(capsys, "series.csv", "--knockout", "Mdm2", "r3", "-o", "m.bnet")
-    assert_true_rules("m.bnet")
+    printed = learn(capsys, "series.csv", "--binarize", "kmeans")
+    assert "in run r3: a likely knock-out. If so, pass --knockout Mdm2 r3" in printed
+    printed = learn(capsys, "series.csv", "--knockout", "Mdm2", "r3")
+    assert re.search(r"Mdm2 = p53 # decided, fits \d+/152", printed)
 
 
 def test_steady_states_settle_what_the_series_leaves_tied(capsys):

@@ -426,6 +426,11 @@ def test_any_text_gives_a_table_or_an_error_of_ours(text, how):
             assert all(run.size and not np.isinf(run.to_numpy(float)).any() for run in runs)
 
 
+def test_a_misspelled_column_to_ignore_is_pointed_out():
+    with pytest.warns(UserWarning, match="No series has a column 'od'"):
+        read("t,a,OD\n0,1,.1\n1,0,.2\n", ignore=["od"])
+
+
 def test_a_run_of_one_point_is_pointed_out():
     with pytest.warns(UserWarning, match="the run 'tw' has one time point"):
         read("run,t,a\nwt,0,1\nwt,1,1\ntw,2,0\n")

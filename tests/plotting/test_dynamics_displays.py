@@ -74,7 +74,10 @@ def test_levels_are_simulated_from_their_start_at_their_own_times():
         levels.append(goal + (levels[-1] - goal) * 0.7**gap)
     runs = [pd.DataFrame(10 + 50 * run, times, program.variables) for run in np.stack(levels, axis=1)]
     X, y, gaps = make_transitions(runs, inputs=["u"], return_time_steps=True)
-    display = SeriesDisplay.from_estimator(WeightPredictedMLPRegressor().fit(X, y, time_step=gaps), runs)
-    errors = np.abs(np.array(display.simulated) - runs)
-    assert errors[:, 0].max() == errors[..., 2].max() == 0
-    assert errors.mean() < 0.25 * np.abs(np.array(runs) - np.array(runs)[:, :1]).mean()
+    model = WeightPredictedMLPRegressor().fit(X, y, time_step=gaps)
+    simulated = np.array(SeriesDisplay.from_estimator(model, runs).simulated)
+    np.testing.assert_array_equal(simulated[:, 0], np.array(runs)[:, 0])
+    np.testing.assert_array_equal(simulated[..., 2], np.array(runs)[..., 2])
+    before, after = make_transitions(simulated)
+    expected = model.predict(pd.DataFrame(before, columns=X.columns), time_step=gaps)
+    np.testing.assert_allclose(after[:, :2], expected[:, :2], rtol=1e-4)

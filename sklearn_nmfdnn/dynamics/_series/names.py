@@ -1,11 +1,30 @@
 """What people call the columns that are not genes. Each test takes a whole cell, in any letter case."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from enum import StrEnum
 
 # A longer cell is a sentence, and would only slow the patterns down.
 _MAX_LENGTH = 100
+
+
+class Role(StrEnum):
+    """What a column holds, in the words of the notes."""
+
+    GENE = "genes"
+    TIME = "times"
+    PSEUDOTIME = "pseudotime"
+    RUN = "runs"
+    NAMES = "gene names"
+    COUNTER = "row numbers"  # which may start again with each run
+    LABELS = "unused labels"
+    TOTALS = "unused totals"
+    SPARE = "unused times"
+    IGNORED = "ignored values"
+
+
+Roles = defaultdict[Role, list[int]]
 
 
 def _one_of(pattern: str) -> Callable[[str], bool]:

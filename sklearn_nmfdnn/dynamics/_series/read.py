@@ -66,7 +66,8 @@ def read_series(
     Warns
     -----
     UserWarning
-        If one of several runs has a single time point, as a misspelled run name would.
+        If one of several runs has a single time point, as a misspelled run name would. Also if a name in
+        ``keep`` or ``ignore`` is in no table.
 
     Examples
     --------
@@ -82,13 +83,17 @@ def read_series(
         raise ValueError(f"genes must be 'auto', 'rows' or 'columns', not {genes!r}.")
     given = Given(time, run, as_list(keep), as_list(ignore))
     runs: list[pd.DataFrame] = []
+    unseen = {*given.keep, *given.ignore}
     for origin, sheet in open_sheets(path, decimal, encoding, as_list(sheets)):
+        unseen.difference_update(sheet.header, sheet.column(0) if unseen else ())
         with origin.in_errors():
             for frame in _read_sheet(sheet, genes, given):
                 frame.attrs["file"] = origin.file
                 if origin.sheet:
                     frame.attrs["run"] = "/".join(filter(None, [origin.sheet, frame.attrs.get("run")]))
                 runs.append(same_genes(frame, runs[0]) if runs else frame)
+    if unseen:
+        warnings.warn(f"No series has a column {min(unseen)!r} to keep or ignore.", stacklevel=2)
     if len(runs) > 1 and (lone := next((run for run in runs if len(run) == 1), None)) is not None:
         label = f"the run {lone.attrs['run']!r}" if "run" in lone.attrs else "a run"
         warnings.warn(

@@ -12,7 +12,9 @@ from .._expression import listed
 from .._limits import MAX_CELLS, MAX_VARIABLES
 from . import names
 from .cells import is_text, read_times
-from .roles import Given, Role, Roles, are_whole, tells_apart
+from .doubts import are_whole, tells_apart
+from .names import Role, Roles
+from .roles import Given
 from .sheet import Sheet
 from .timeless import refuse_other_tables
 
@@ -49,13 +51,13 @@ def to_runs(sheet: Sheet, roles: Roles, given: Given) -> list[pd.DataFrame]:
         is_boolean = all(are_bits(frame) for _, frame in pairs)
         pairs = [(name, _averaged(frame, is_boolean)) for name, frame in pairs]
         notes.append("replicates at one time as their average")
-    said = (*describe(sheet, roles), *notes)
+    said = (*_describe(sheet, roles), *notes)
     for name, frame in pairs:
         frame.attrs = {"notes": said, "run": name} if name else {"notes": said}
     return [frame for _, frame in pairs]
 
 
-def describe(sheet: Sheet, roles: Roles) -> Iterator[str]:
+def _describe(sheet: Sheet, roles: Roles) -> Iterator[str]:
     """Say what each column that is no gene was taken for."""
     for role in Role:
         if roles[role] and role != Role.GENE:

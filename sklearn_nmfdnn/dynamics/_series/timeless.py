@@ -6,7 +6,9 @@ import numpy as np
 
 from .._arguments import are_bits
 from . import names
-from .roles import Given, Role, Roles, are_whole
+from .doubts import are_whole
+from .names import Role, Roles
+from .roles import Given
 from .sheet import Sheet
 
 # Fewer rows than this take a shape by chance too often.

@@ -2,10 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from typing import TypeVar
 
 Estimator = TypeVar("Estimator")
+
+
+def shallow_copy(estimator: Estimator) -> Estimator:
+    """Return a copy that shares all attributes, without the detour through the storage format."""
+    copy = object.__new__(type(estimator))
+    copy.__dict__.update(estimator.__dict__)
+    return copy
 
 
 @contextmanager
@@ -14,6 +20,6 @@ def draft_of(estimator: Estimator) -> Iterator[Estimator]:
 
     The draft shares arrays and lists with the estimator, so replace them and never change them in place.
     """
-    draft = copy(estimator)
+    draft = shallow_copy(estimator)
     yield draft
     estimator.__dict__ = draft.__dict__

@@ -2,28 +2,63 @@
 
 from abc import abstractmethod
 from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._common.atomic import draft_of
 from .._common.estimator import check_weights
-from .checks import check_columns, check_hidden_sizes, check_parameters, check_size
-from .columns.frames import extend_coding, fit_coding
-from .columns.preprocessor import Preprocessor, fit_preprocessor, follow_stream, sample_of
-from .columns.rows import Matrix, read
+from .arrays import computing_on
+from .checks import (
+    check_categorical,
+    check_columns,
+    check_hidden_sizes,
+    check_parameters,
+    check_size,
+    refuse_gaps,
+)
+from .columns.coding import learn_coding
+from .columns.preprocessor import fit_preprocessor, follow_stream
+from .columns.source import Source, read
+from .columns.table import Table
+from .columns.tally import Examples
+from .explanation import summary_rows
+from .losses import Loss, Pinball
 from .mlp import hidden_sizes, widen
 from .predictor import NMFPredictor
-from .split import Rows, hold_out
+from .rows import Rows, choose_rows, hold_out
+from .scoring import HeldOutScorer
+from .solvers import SOLVERS, Memory, Problem
+from .training.dataset import Dataset
+from .training.fitting import calibrate, own_folds
+from .training.job import Check, Job, Plan, averaging_credit
+from .training.loop import Networks
+from .training.parallel import train_networks
+from .training.referee import mean_loss
+
+# A stream is taken to bring at least this many rows, so that no solver commits to its first few.
+MIN_STREAM_ROWS = 1000
+# Smaller steps teach little each, so they count as one until they add up to this many rows.
+ROWS_OF_A_STEP = 8
+
+
+@dataclass(frozen=True)
+class Given:
+    """X and y as the user gave them, the rows of them that count, and those rows' coded targets."""
+
+    X: Any
+    source: Source
+    y: np.ndarray
+    rows: Rows
+    targets: np.ndarray
 
 
 class BaseNMFMLP(NMFPredictor):
-    """Training. It adds ``_memory``, what the solver carries between calls; ``_loss`` and ``_prior``, the
-    output's meaning and the targets' mean and variance; and ``_seed``, ``_steps``, ``_rows`` and ``_draws``,
-    how far training has come.
-    """
+    """Training. ``_seed``, ``_steps``, ``_rows`` and ``_draws`` tell how far it has come."""
 
     hidden_layer_sizes: Any
     solver: str
@@ -44,28 +79,32 @@ class BaseNMFMLP(NMFPredictor):
     device: str
     random_state: Any
     verbose: int
-    _loss: str
-    _prior: tuple[np.ndarray, float]
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store the arguments of `__init__` unchanged, as scikit-learn requires."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
+    categorical_features: Any
+    scoring: Any
+    _baseline: np.ndarray  # the best constant prediction, in the units of the coded targets
+    _baseline_loss: float | None
 
     # What the subclasses do with y.
 
     @abstractmethod
-    def _check_targets(self, y: Any) -> np.ndarray:
-        """Return y as an array, or refuse it."""
+    def _check_targets(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return y as an array, and as numbers that are equal where it is. Or refuse it."""
 
     @abstractmethod
-    def _training_rows(
-        self, X: Matrix, y: np.ndarray, weights: np.ndarray | None, *, reset: bool, stream: bool
-    ) -> Rows:
-        """Return the rows with coded targets. Under `reset`, first set `_loss`, `_prior` and the code."""
+    def _learn_targets(self, y: np.ndarray, rows: Rows, *, reset: bool, stream: bool) -> None:
+        """Set how y is coded, and `_baseline`."""
 
     @abstractmethod
-    def _validation_rows(self, X: Matrix, y: np.ndarray, weights: np.ndarray | None) -> Rows:
-        """Return rows that are coded and weighted as the training rows last were."""
+    def _code_targets(self, y: np.ndarray) -> np.ndarray:
+        """Return the codes of classes, or float32 targets of shape (rows, outputs)."""
+
+    @abstractmethod
+    def _loss_function(self) -> Loss:
+        """Return the loss of the coded targets."""
+
+    def _score_weights(self, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+        """Return the rows' weights in a validation score."""
+        return weights
 
     def _fixed_parameters(self) -> dict[str, Any]:
         return {
@@ -92,11 +131,12 @@ class BaseNMFMLP(NMFPredictor):
         Parameters
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
-            Raw columns. NaN is a missing value, and a DataFrame's columns may be categorical.
+            Raw columns: numbers, categories, dates and text, with gaps. A frame may be of pandas, polars
+            or pyarrow.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The targets.
+            The targets. In a y of several columns, NaN means "not observed".
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights. An integer weight is the same as repeating the row.
+            Non-negative weights, in any unit. An integer weight is the same as repeating the row.
         X_val, y_val, sample_weight_val : array-like, default=None
             The validation set for early stopping, in place of rows held out of X.
 
@@ -107,28 +147,29 @@ class BaseNMFMLP(NMFPredictor):
         """
         with draft_of(self) as draft:
             reset = not (draft.warm_start and draft.__sklearn_is_fitted__())
-            rows = draft._check_training_data(X, y, sample_weight, reset=reset, stream=False)
-            rows, validation = draft._split(rows, X_val, y_val, sample_weight_val)
-            if reset:
-                draft._fit_preprocessing(rows)
-            draft._train(rows, validation, draft.max_iter)
+            given = draft._take(X, y, sample_weight, reset=reset, stream=False)
+            validation = draft._take_validation(X_val, y_val, sample_weight_val)
+            folds = [] if validation else draft._held_out(given, reset=reset)
+            table = draft._learn_columns(given, folds, reset=reset, stream=False)
+            draft._train(given, table, folds, validation, draft.max_iter)
             if draft.wide_iter:
                 draft._widen()
-                draft._train(rows, validation, draft.wide_iter)
+                draft._train(given, table, folds if draft._stops_early() else [], validation, draft.wide_iter)
+            draft._summarise(table)
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> None:
         """Train a draft for one epoch on a chunk."""
         reset = not self.__sklearn_is_fitted__()
-        rows = self._check_training_data(X, y, sample_weight, reset=reset, stream=True)
+        given = self._take(X, y, sample_weight, reset=reset, stream=True)
         if reset and self.rank not in ("auto", None):
             raise ValueError(
                 f"rank={self.rank!r} needs all of X. Start the model with fit, or use rank='auto'."
             )
-        previous = None if reset else self._preprocessor()
-        automatic = self.preprocessing == "auto"
-        self._store_preprocessor(follow_stream(previous, rows.X, rows.index, automatic=automatic))
-        self._train(rows, None, 1, stream=True)
+        table = self._learn_columns(given, [], reset=reset, stream=True)
+        # The rows are new, so their own loss is the one to regularise by.
+        self._gap, self._summary = 0.0, None
+        self._train(given, table, [], None, 1, stream=True)
 
     def warm_start_wide(
         self, X: Any = None, y: Any = None, *, sample_weight: Any = None, max_iter: int | None = None
@@ -161,7 +202,7 @@ class BaseNMFMLP(NMFPredictor):
             wide.fit(X, y, sample_weight).set_params(max_iter=self.max_iter)
         return wide
 
-    def _check_training_data(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, stream: bool) -> Rows:
+    def _take(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, stream: bool) -> Given:
         """Check the parameters and the input, and start a new model or make sure that the old one fits."""
         check_parameters(self)
         if reset:
@@ -174,34 +215,42 @@ class BaseNMFMLP(NMFPredictor):
                 )
         if y is None:
             validate_data(self, X, y, skip_check_array=True)  # raises scikit-learn's own error
-        y = self._check_targets(y)
-        weights = check_weights(sample_weight, len(y))
-        check_columns(self, X, y, reset=reset)
-        if stream and (reset or self._stages["moments"] is not None):
-            self._coding = extend_coding(X, None if reset else self._coding)
-        elif reset:
-            self._coding = fit_coding(X, weights)
-        return self._training_rows(self._as_matrix(X, reset=reset), y, weights, reset=reset, stream=stream)
+        # A chunk's order is the user's, and without categories nothing needs its rows' hashes.
+        merge = not stream or reset or bool(self._coding.coders)
+        source, y, rows = self._choose_rows(X, y, sample_weight, "sample_weight", reset=reset, merge=merge)
+        self._learn_targets(y, rows, reset=reset, stream=stream)
+        return Given(X, source, y, rows, self._code_targets(y[rows.index]))
+
+    def _choose_rows(
+        self, X: Any, y: Any, weights: Any, name: str, *, reset: bool, merge: bool
+    ) -> tuple[Source, np.ndarray, Rows]:
+        source, (y, keys) = read(X, self, declared_types=reset), self._check_targets(y)
+        check_columns(self, source, reset=reset)
+        if len(y) != source.shape[0]:
+            raise ValueError(f"X and y have inconsistent numbers of samples: {source.shape[0]} and {len(y)}.")
+        weights = check_weights(weights, len(y), name)
+        if keys.ndim == 2 and (blank := np.isnan(keys).all(1)).any():
+            weights = ~blank * (1.0 if weights is None else weights)
+            if not weights.any():
+                raise ValueError(
+                    f"y is NaN in all of its {len(y)} rows that count, so there is nothing to learn from."
+                )
+        return source, y, choose_rows(source, keys, weights, [self._seed, self._steps], merge=merge)
 
     def _start_anew(self) -> None:
-        # Without a random_state the seed is fresh entropy, which leaves numpy's global state alone.
-        source = (
-            np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
-        )
-        self._seed = int(source.randint(2**31 - 1))
+        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._structure = self._fixed_parameters()
         self._layers = []
-        self._memory: dict[str, np.ndarray] = {}
+        self._memory, self._baseline_loss = Memory(), None
+        self._recent_loss, self._gap = np.inf, 0.0
         self._steps = self._rows = self._draws = self.n_iter_ = 0
         self.loss_curve_: list[float] = []
         self.validation_scores_: list[float] | None = None
         self.best_validation_score_: float | None = None
 
-    def _split(self, rows: Rows, X_val: Any, y_val: Any, weights: Any) -> tuple[Rows, Rows | None]:
-        """Return the rows to train on and those, if any, to stop early on."""
+    def _take_validation(self, X_val: Any, y_val: Any, weights: Any) -> Given | None:
         if X_val is None and y_val is None and weights is None:
-            stops = self.early_stopping != "auto" and self.early_stopping
-            return hold_out(rows, self.validation_fraction, self._seed) if stops else (rows, None)
+            return None
         if X_val is None or y_val is None:
             raise ValueError(
                 f"A validation set needs X_val and y_val; {'X' if X_val is None else 'y'}_val is None."
@@ -210,69 +259,181 @@ class BaseNMFMLP(NMFPredictor):
             raise ValueError(
                 "X_val is for early stopping, but early_stopping=False. Set it to 'auto' or True."
             )
-        y_val = self._check_targets(y_val)
-        weights = check_weights(weights, len(y_val), "sample_weight_val")
-        return rows, self._validation_rows(self._check_X(X_val), y_val, weights)
+        source, y, rows = self._choose_rows(
+            X_val, y_val, weights, "sample_weight_val", reset=False, merge=False
+        )
+        return Given(X_val, source, y, rows, self._code_targets(y[rows.index]))
 
-    def _fit_preprocessing(self, rows: Rows) -> None:
-        from .training.job import averaging_credit
+    def _stops_early(self) -> bool:
+        return self.early_stopping != "auto" and bool(self.early_stopping)
 
-        sample = rows.subset(sample_of(rows.X, rows.index))
-        targets = sample.y[sample.index]
+    def _held_out(self, given: Given, *, reset: bool) -> list[np.ndarray]:
+        """Return the folds that check the fit. A model that trains on may have seen any row."""
+        if self._stops_early():
+            return hold_out(given.targets, self.validation_fraction, 1, self._seed)
+        if not (reset and self.early_stopping):
+            return []
+        quantiles = self._structure.get("quantile") is not None
+        return own_folds(
+            given.targets,
+            self._seed,
+            quantiles=quantiles,
+            several=not sparse.issparse(given.source.matrix) or given.source.shape[1] <= 2048,
+        )
+
+    def _learn_columns(self, given: Given, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
+        """Fit or update the coding and the preprocessing, and return the rows' table."""
+        rows, targets = given.rows, given.targets
         if targets.dtype.kind == "i":
-            targets = targets[:, None] == np.unique(targets)
-        block, automatic = read(rows.X, sample.index), self.preprocessing == "auto"
-        self._store_preprocessor(
-            fit_preprocessor(
-                block,
-                targets.astype(np.float64),
-                sample.weights_or_ones(),
+            shape = (len(targets), len(self._baseline) + (len(self._baseline) == 1))
+            targets = sparse.csr_array(
+                (np.ones(len(targets), np.float32), targets, np.arange(len(targets) + 1)), shape
+            )
+            targets = targets[:, 1:] if len(self._baseline) == 1 else targets
+        else:
+            targets = np.where(np.isnan(targets), self._baseline[: targets.shape[1]], targets)
+        held_out = np.zeros(len(rows.index), bool)
+        held_out[folds[0] if folds else []] = True
+        examples = Examples.of(targets, rows.weights_or_ones(), rows.folds, held_out)
+        follows = stream and (reset or self._preprocessor.moments is not None)
+        self._coding, table = learn_coding(
+            None if reset else self._coding,
+            given.source,
+            rows.index,
+            examples,
+            categorical=check_categorical(self.categorical_features, given.source),
+            stream=follows,
+        )
+        refuse_gaps(table, self.preprocessing)
+        automatic = self.preprocessing == "auto"
+        if follows:
+            self._preprocessor = follow_stream(
+                None if reset else self._preprocessor, table, automatic=automatic
+            )
+            self._add_inputs()
+        elif reset:
+            self._preprocessor = fit_preprocessor(
+                table,
+                examples.targets,
                 automatic=automatic,
                 rank=self.rank,
-                complete=len(sample.index) == len(rows.index),
-                fineness=averaging_credit(self.n_parallel_networks, rows.count),
+                bounded=self._coding.bounded,
+                fineness=averaging_credit(self.n_parallel_networks, table.n_rows),
             )
-        )
+        self.rank_ = self._preprocessor.rank
+        return table
 
-    def _store_preprocessor(self, preprocessor: Preprocessor) -> None:
-        self._stages, self.rank_ = vars(preprocessor), preprocessor.rank
+    def _add_inputs(self) -> None:
+        """Give the first layer weights of zero for columns that a stream has only now filled."""
+        if self._layers and (more := len(self._preprocessor.spread) - self._layers[0][0].shape[1]):
+            weights, bias = self._layers[0]
+            self._layers = [(np.pad(weights, ((0, 0), (0, more), (0, 0))), bias), *self._layers[1:]]
+            self._memory = Memory()
 
-    def _train(self, rows: Rows, validation: Rows | None, epochs: int | str, *, stream: bool = False) -> None:
+    def _train(
+        self,
+        given: Given,
+        table: Table,
+        folds: list[np.ndarray],
+        validation: Given | None,
+        epochs: int | str,
+        *,
+        stream: bool = False,
+    ) -> None:
         """Train the networks for up to `epochs`, and store them with their history."""
-        from .training.dataset import Dataset
-        from .training.job import Progress, Task, make_job
-        from .training.loop import Networks
-        from .training.parallel import train_networks
-
-        preprocessor, n_classes = self._preprocessor(), len(getattr(self, "classes_", ()))
-        hidden = hidden_sizes(self._layers) if self._layers else self._structure["hidden_layer_sizes"]
-        count = len(self._layers[0][0]) if self._layers else self.n_parallel_networks
-        task = Task((preprocessor.width, *hidden, len(self._prior[0])), count, self._loss, *self._prior)
-        check_size(task.sizes, count)
-
-        def dataset(part: Rows) -> Dataset:
-            return Dataset(part.X, part.y, part.index, part.weights, n_classes, preprocessor)
-
-        data, held_out = dataset(rows), dataset(validation) if validation else None
-        before = Progress(self._steps, self._rows, self._draws)
-        job = make_job(
-            self, task, data, rows.count, before, epochs=epochs, stream=stream, validates=bool(validation)
+        device = "cpu" if table.is_sparse and self._preprocessor.takes_sparse else self.device
+        with computing_on(device):
+            data = held = self._dataset(given, table, device)
+            if validation:
+                whole = refuse_gaps(self._coding.read(validation.source), self.preprocessing)
+                held = self._dataset(validation, whole.take(validation.rows.index), device)
+        job = self._job(
+            data, self._check(validation or given, folds, bool(validation)), epochs, stream=stream
         )
-        start = Networks(count, self._layers, self._memory)
-        seeds = np.random.SeedSequence([self._seed, self._steps]).generate_state(count).tolist()
-        result = train_networks(
-            data, held_out, job, start, seeds, n_jobs=self.n_jobs, verbose=self.verbose > 0
-        )
+        count = max(job.n_networks, len(folds))
+        start = Networks(count, self._layers, self._memory, self._recent_loss, self._gap)
+        seed = [self._seed, self._steps]
+        result = train_networks(data, held, job, start, seed, n_jobs=self.n_jobs, verbose=self.verbose > 0)
+        if not stream:
+            result = calibrate(result, data, held, job, is_new=not self._layers)
 
         self._layers, self._memory = result.networks.layers, result.networks.memory
-        self._rows = self._rows + rows.count if stream else rows.count
+        self._recent_loss, self._gap = result.networks.loss, result.networks.gap
+        self._rows = self._rows + len(data) if stream else len(data)
         self._steps += len(result.losses) * job.plan.steps_per_epoch
-        self._draws += len(result.losses) * job.plan.epoch_length
+        self._draws += len(result.losses) * job.plan.steps_per_epoch * job.plan.batch_size
         self.loss_curve_ = self.loss_curve_ + result.losses
         self.n_iter_, self.loss_ = len(self.loss_curve_), result.losses[-1]
-        if validation:
+        if job.check and (job.check.explicit or self.scoring is not None):
             self.validation_scores_ = (self.validation_scores_ or []) + result.scores
             self.best_validation_score_ = result.best_score
+
+    def _dataset(self, given: Given, table: Table, device: str) -> Dataset:
+        data = Dataset(
+            table, given.targets, given.rows.weights, len(self._baseline), self._preprocessor, device
+        )
+        return data.cached()
+
+    def _check(self, given: Given, folds: list[np.ndarray], separate: bool) -> Check | None:
+        if not (folds or separate):
+            return None
+        explicit, scorer = separate or self._stops_early(), None
+        by_score = explicit and not isinstance(self._loss_function(), Pinball)
+        if self.scoring != "loss" and (self.scoring is not None or by_score):
+            weights = self._score_weights(given.targets, given.rows.weights)
+            scorer = HeldOutScorer(self, given.X, given.y, given.rows.index, weights)
+        rejoin = not explicit and self._structure.get("quantile") is None
+        return Check(
+            [np.arange(len(given.targets))] if separate else folds, separate, explicit, rejoin, scorer
+        )
+
+    def _job(self, data: Dataset, check: Check | None, epochs: int | str, *, stream: bool) -> Job:
+        hidden = hidden_sizes(self._layers) if self._layers else self._structure["hidden_layer_sizes"]
+        count = len(self._layers[0][0]) if self._layers else self.n_parallel_networks
+        sizes = (len(self._preprocessor.spread), *hidden, len(self._baseline))
+        check_size(sizes, count)
+        n_rows = max(self._rows + len(data), MIN_STREAM_ROWS) if stream else len(data)
+        solver, loss, credit = SOLVERS[self.solver], self._loss_function(), averaging_credit(count, n_rows)
+        plan = Plan.of(
+            solver,
+            sizes,
+            len(data),
+            epochs,
+            self.batch_size,
+            credit=credit,
+            steps_before=min(self._steps, self._draws // ROWS_OF_A_STEP),
+            stream=stream,
+            sparse=data.is_sparse,
+        )
+        rows = np.arange(0, len(data), 1 + len(data) * sizes[-1] // 1_000_000)
+        now = mean_loss(loss, loss.link(self._baseline), data.targets(rows), data.weights_of(rows))
+        share = len(data) / (len(data) + MIN_STREAM_ROWS) if stream and self._baseline_loss else 1
+        self._baseline_loss = share * now + (1 - share) * (self._baseline_loss or 0)
+        used = len(set(self._coding.owners().tolist()))
+        problem = Problem(
+            sizes=sizes,
+            loss=loss,
+            baseline=self._baseline,
+            baseline_loss=self._baseline_loss,
+            spread=self._preprocessor.spread,
+            n_columns=min(used, self.rank_),
+            n_rows=n_rows,
+            epochs=(self._draws + plan.steps * plan.batch_size) / n_rows,
+            credit=credit,
+            alpha=self.alpha,
+            alpha_z=self.alpha_z,
+            rotated=self.rank_ < len(self._coding.numeric),
+            has_gaps=bool(np.isnan(data.y).any()),
+            device=data.device,
+        )
+        return Job(solver, problem, plan, check, count, self.n_iter_no_change, self.tol)
+
+    def _summarise(self, table: Table) -> None:
+        """Measure the importances on some training rows. A sparse table's are worked out on request."""
+        self._summary = None
+        if not table.is_sparse:
+            rows = slice(None, None, -(-table.n_rows // summary_rows(self._layers)))
+            self._summary = self._explainer().summarise(self.preprocessor_.encoded(table, rows))
 
     def _widen(self) -> None:
         if (count := len(self._layers[0][0])) > 1:
@@ -280,7 +441,7 @@ class BaseNMFMLP(NMFPredictor):
                 (self._layers[0][0].shape[1], *(count * units for units in hidden_sizes(self._layers))), 1
             )
             # The wide network has had all the networks' steps, so it trains on at a gentler pace.
-            self._layers, self._memory, self._steps = widen(self._layers), {}, count * self._steps
+            self._layers, self._memory, self._steps = widen(self._layers), Memory(), count * self._steps
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

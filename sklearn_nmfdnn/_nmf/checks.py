@@ -6,11 +6,15 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import assert_all_finite, check_array, check_scalar
+import pandas as pd
+from scipy import sparse
+from sklearn.metrics import get_scorer
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
 
-from .columns.frames import CodedFrame, Coding, as_matrix, is_frame
-from .columns.rows import Matrix
+from .columns.source import Source
+from .columns.table import MAX_DENSE_COLUMNS, Table, chunks
+from .solvers import SOLVERS
 
 # 2³¹ weights take 8 GB before training has made its copies of them.
 MAX_WEIGHTS = 2**31
@@ -42,8 +46,6 @@ def check_hidden_sizes(sizes: Any) -> tuple[int, ...]:
 
 def check_parameters(estimator: Any) -> None:
     """Refuse a parameter that both estimators have and that is out of range."""
-    from .solvers import SOLVERS  # here, as predicting must not import torch
-
     check_hidden_sizes(estimator.hidden_layer_sizes)
     advice = " There is no gradient optimiser here: solver='damped' replaces 'adam', 'sgd' and 'lbfgs'."
     check_choice("solver", estimator.solver, tuple(SOLVERS), advice)
@@ -63,6 +65,8 @@ def check_parameters(estimator: Any) -> None:
         check_scalar(estimator.n_iter_no_change, "n_iter_no_change", Integral, min_val=1)
     if not (estimator.n_jobs is None or (isinstance(estimator.n_jobs, Integral) and estimator.n_jobs != 0)):
         raise ValueError(f"n_jobs must be None or an integer other than 0; got {estimator.n_jobs!r}.")
+    if not (estimator.scoring in (None, "loss") or callable(estimator.scoring)):
+        get_scorer(estimator.scoring)  # raises scikit-learn's error, which names it
     rank = estimator.rank
     if not (rank in ("auto", None) or _is_count(rank) or (isinstance(rank, Real) and 0 < float(rank) <= 1)):
         raise ValueError(
@@ -80,29 +84,50 @@ def check_size(sizes: tuple[int, ...], n_networks: int) -> None:
         )
 
 
-def check_columns(estimator: Any, X: Any, y: Any, *, reset: bool) -> None:
-    """Record or check a frame's columns. It comes before they are coded, which goes by position."""
-    if is_frame(X):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        if y is not None and len(y) != len(X):
-            raise ValueError(f"X and y have inconsistent numbers of samples: {len(X)} and {len(y)}.")
+def check_columns(estimator: Any, source: Source, *, reset: bool) -> None:
+    """Record or check the number and the names of the columns, with scikit-learn's errors."""
+    known = getattr(estimator, "feature_names_in_", None)
+    same = source.names == (known if known is None else known.tolist())
+    if same and source.shape[1] == getattr(estimator, "n_features_in_", None) and not reset:
+        return
+    header = np.empty((1, source.shape[1]))
+    if source.names is not None:
+        header = pd.DataFrame(header, columns=source.names)  # type: ignore[assignment]
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 
-def check_matrix(estimator: Any, X: Any, coding: Coding, *, reset: bool, allow_nan: bool) -> Matrix:
-    """Return X as a matrix of finite numbers, with no copy of a large one."""
-    name, finite = type(estimator).__name__, "allow-nan" if allow_nan else True
-    if not is_frame(X):
-        if coding:
-            raise ValueError(
-                f"{name} was fitted on a DataFrame with categorical columns, so X must be one too; "
-                f"got {type(X).__name__}."
-            )
-        if isinstance(X, list | tuple) or getattr(X, "dtype", None) == np.dtype(object):
-            X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=estimator, input_name="X")
-        return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
-    if 0 in X.shape:
-        raise ValueError(f"X has shape {X.shape}, and {name} needs at least one row and one column.")
-    matrix = as_matrix(X, coding)
-    for values in matrix.numbers if isinstance(matrix, CodedFrame) else [matrix]:
-        assert_all_finite(values, allow_nan=allow_nan, estimator_name=name, input_name="X")
-    return matrix
+def check_categorical(wanted: Any, source: Source) -> set[int] | None:
+    """Return the positions that `categorical_features` marks, or None to go by the columns' types."""
+    if isinstance(wanted, str) and wanted == "from_dtype":
+        return None
+    marks, width = np.asarray([] if wanted is None else wanted), source.shape[1]
+    if marks.ndim != 1 or (marks.size and marks.dtype.kind not in "biuUO"):
+        raise ValueError(
+            f"categorical_features must be 'from_dtype', None, or a list of names, positions or one boolean "
+            f"a column; got {wanted!r}."
+        )
+    if marks.dtype.kind == "b":
+        if len(marks) != width:
+            raise ValueError(f"categorical_features has {len(marks)} booleans, but X has {width} columns.")
+        marks = np.flatnonzero(marks)
+    by_name = marks.dtype.kind in "UO"
+    known = {name: at for at, name in enumerate((source.names or ()) if by_name else range(width))}
+    for mark in marks.tolist():
+        if mark not in known:
+            has = f"no column of that name among its {width}" if by_name else f"the columns 0 to {width - 1}"
+            raise ValueError(f"categorical_features holds {mark!r}, but X has {has}.")
+    if marks.size and sparse.issparse(source.matrix) and width > MAX_DENSE_COLUMNS:
+        raise ValueError(
+            f"categorical_features={wanted!r} would make this sparse X of {width} columns dense. "
+            "One-hot encode those columns instead."
+        )
+    return {known[mark] for mark in marks.tolist()}
+
+
+def refuse_gaps(table: Table, preprocessing: str | None) -> Table:
+    """Return the table, unless it has gaps that nothing would fill."""
+    for rows in chunks(table.n_rows, table.cells_per_row) if preprocessing is None else ():
+        block = table.read(rows)
+        if np.isnan(block.data if sparse.issparse(block) else block).any():
+            raise ValueError("Input X contains NaN, which needs preprocessing='auto'.")
+    return table

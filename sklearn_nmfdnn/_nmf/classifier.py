@@ -1,7 +1,6 @@
 """NMFMLPClassifier: labels to class codes, and outputs to probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,19 +13,21 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._common.atomic import draft_of
+from .._common.estimator import check_weights
 from .._common.storage import public
+from .arrays import Array, Arrays, namespace
 from .base import BaseNMFMLP
-from .columns.rows import Matrix
 from .docs import with_shared_docs
-from .losses import LOSSES
-from .mlp import Array, namespace
-from .model import Readout
-from .split import Rows
+from .export import Readout
+from .losses import LOSSES, MAX_EXPONENT, Loss
+from .rows import Rows
 
 
-def _probabilities(output: Array, arrays: dict[str, Array], *, loss: str, binary: bool) -> Array:
-    if binary:
-        output = namespace(output).concatenate([-output, output], 1)
+def _probabilities(output: Array, arrays: Arrays, *, loss: str, multilabel: bool) -> Array:
+    xp = namespace(output)
+    output = output + xp.astype(arrays["shift"], output.dtype)
+    if loss == "logistic" and not multilabel:
+        output = xp.concat([-output, output], axis=1)
     return LOSSES[loss].predict(output)
 
 
@@ -43,7 +44,8 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
     ----------
     <parameters>
     class_weight : dict, "balanced" or None, default=None
-        Weights of the classes, which multiply the sample weights, also in the validation score.
+        Weights of the classes. They multiply each class's odds after training, which moves the threshold as
+        weighted rows would, without their noise. They also weigh the rows in a validation score.
 
     Attributes
     ----------
@@ -87,10 +89,33 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         random_state: Any = None,
         verbose: int = False,
         class_weight: dict[Any, float] | str | None = None,
+        categorical_features: Any = "from_dtype",
+        scoring: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.solver = solver
+        self.alpha = alpha
+        self.alpha_z = alpha_z
+        self.rank = rank
+        self.preprocessing = preprocessing
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.warm_start = warm_start
+        self.n_parallel_networks = n_parallel_networks
+        self.n_jobs = n_jobs
+        self.wide_iter = wide_iter
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+        self.categorical_features = categorical_features
+        self.scoring = scoring
+        self.class_weight = class_weight
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Train for one epoch on a chunk of any size, with no early stopping.
 
         Parameters
@@ -118,7 +143,9 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the logits: of shape (n_samples,) for two classes, and else (n_samples, n_classes)."""
-        return self._map_outputs(X, lambda output: output[:, 0] if self._is_binary() else output)
+        return self._map_outputs(
+            X, lambda output: self._logits(output)[:, 0 if self._is_binary() else slice(None)]
+        )
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each class or label, of shape (n_samples, n_classes)."""
@@ -132,25 +159,64 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         """Return the most probable class, or for a multilabel target the 0/1 indicators."""
 
         def decide(output: np.ndarray) -> np.ndarray:
+            output = self._logits(output)
             if self._label_dtype:
                 return (output > 0).astype(self._label_dtype)
             return self.classes_.take(output[:, 0] > 0 if self._is_binary() else output.argmax(1))
 
         return self._map_outputs(X, decide)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the mean accuracy. A row of a multilabel y is right if all its observed labels are."""
+        values = y if sparse.issparse(y) else np.asarray(y)
+        if sparse.issparse(y) or values.ndim != 2 or not (gaps := pd.isna(values)).any():
+            return super().score(X, y, sample_weight)
+        weights = check_weights(sample_weight, len(values))
+        right = ((self.predict(X) == np.where(gaps, 0, values)) | gaps).all(1)
+        return float(np.average(right, weights=~gaps.all(1) * (1.0 if weights is None else weights)))
+
     def _is_binary(self) -> bool:
         return len(self.classes_) == 2 and not self._label_dtype
 
-    def _readout(self) -> tuple[Readout, dict[str, np.ndarray]]:
-        return partial(_probabilities, loss=self._loss, binary=self._is_binary()), {}
+    def _logits(self, output: np.ndarray) -> np.ndarray:
+        return output + self._shift.astype(output.dtype)
 
-    def _check_targets(self, y: Any) -> np.ndarray:
+    def _readout(self) -> tuple[Readout, Arrays]:
+        return partial(_probabilities, loss=self._loss, multilabel=bool(self._label_dtype)), {
+            "shift": self._shift
+        }
+
+    def _output_units(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(1, np.float32), self._shift
+
+    def _loss_function(self) -> Loss:
+        return LOSSES[self._loss]
+
+    def _check_targets(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
         y = y.toarray() if sparse.issparse(y) else y
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=self)
-        if y.ndim == 1 or y.shape[1] == 1:
-            y = column_or_1d(y, warn=True)
-            if y.dtype.kind in "biuU":
-                return y  # any such value is a label
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.size and y.dtype.kind in "biuU"):
+            several = (
+                np.ndim(y) == 2 and np.shape(y)[1] > 1
+                if hasattr(y, "shape") or isinstance(y, list)
+                else False
+            )
+            finite = "allow-nan" if several else True
+            y = check_array(
+                y, ensure_2d=False, dtype=None, ensure_all_finite=finite, input_name="y", estimator=self
+            )
+        if y.ndim == 2 and y.shape[1] > 1:
+            gaps = pd.isna(y)
+            if len(others := y[~gaps][(y[~gaps] != 0) & (y[~gaps] != 1)]):
+                raise ValueError(
+                    f"Unknown label type: a y of {y.shape[1]} columns must hold indicators, 0 or 1; got "
+                    f"{others[:1].tolist()[0]!r}. For several multiclass outputs, use MultiOutputClassifier."
+                )
+            keys = np.where(gaps, np.nan, y).astype(np.float64)
+            return keys if y.dtype == object else y, keys
+        y = y if y.ndim == 1 else column_or_1d(y, warn=True)
+        if y.dtype.kind in "biu":
+            return y, y
+        if y.dtype.kind != "U":  # any other value is a label
             labels = pd.unique(y)
             if pd.isna(labels).any():
                 raise ValueError(
@@ -158,16 +224,9 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
                 )
             # The distinct labels say all there is to say, and bring no warning about many rare classes.
             check_classification_targets(np.repeat(labels, 2).astype(y.dtype))
-        elif len(others := y[(y != 0) & (y != 1)]):
-            raise ValueError(
-                f"Unknown label type: a y of {y.shape[1]} columns must hold indicators, 0 or 1; got "
-                f"{others[:1].tolist()[0]!r}. For several multiclass outputs, use MultiOutputClassifier."
-            )
-        return y
+        return y, y if y.dtype.kind == "f" else pd.util.hash_array(y.astype(object)) >> np.uint64(11)
 
-    def _training_rows(
-        self, X: Matrix, y: np.ndarray, weights: np.ndarray | None, *, reset: bool, stream: bool
-    ) -> Rows:
+    def _learn_targets(self, y: np.ndarray, rows: Rows, *, reset: bool, stream: bool) -> None:
         if reset:
             self._label_dtype = y.dtype.name if y.ndim == 2 else None
             if y.ndim == 2 or not stream:
@@ -177,21 +236,19 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
             elif self.classes_ is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
             self._loss = "logistic" if y.ndim == 2 or len(self.classes_) == 2 else "softmax"
-        rows = Rows.distinct(X, self._encode(y), weights)
-        self._class_weights = self._weigh_classes(rows, stream=stream)
-        rows = self._weighted(rows)
+        # A stream's first chunk says little of the classes' shares.
+        shares = np.full(len(self.classes_), 0.5 if y.ndim == 2 else 1 / len(self.classes_))
+        if not stream:
+            shares = self._shares(self._code_targets(y[rows.index]), rows.weights_or_ones())
         if reset:
-            # A stream's first chunk says little of the classes' shares.
-            even = np.full(len(self.classes_), 0.5 if y.ndim == 2 else 1 / len(self.classes_))
-            mean = (even if stream else self._shares(rows))[int(self._is_binary()) :]
-            self._prior = (mean, float(mean @ (1 - mean)))
-        return rows
+            self._baseline = shares[int(self._is_binary()) :]
+        self._class_weights = self._weigh_classes(shares, stream=stream)
+        self._shift = np.zeros(len(self._baseline))
+        if self._class_weights is not None:
+            logs = np.log((self._class_weights / self._class_weights.max()).clip(np.exp(-2 * MAX_EXPONENT)))
+            self._shift = np.diff(logs) if self._is_binary() else logs
 
-    def _validation_rows(self, X: Matrix, y: np.ndarray, weights: np.ndarray | None) -> Rows:
-        return self._weighted(Rows.distinct(X, self._encode(y), weights))
-
-    def _encode(self, y: np.ndarray) -> np.ndarray:
-        """Return class codes, or the 0/1 columns of a multilabel y."""
+    def _code_targets(self, y: np.ndarray) -> np.ndarray:
         expected = (len(self.classes_),) if self._label_dtype else ()
         if y.shape[1:] != expected:
             raise ValueError(
@@ -199,23 +256,25 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
             )
         if y.ndim == 2:
             return y.astype(np.float32)
-        codes = pd.Index(self.classes_).get_indexer(pd.Index(y)).astype(np.int32)
+        if y.dtype.kind == self.classes_.dtype.kind != "O":
+            codes = self.classes_.searchsorted(y).clip(max=len(self.classes_) - 1)
+            codes[self.classes_[codes] != y] = -1
+        else:
+            codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
         if codes.min() < 0:
             raise ValueError(
                 f"y has new classes {pd.unique(y[codes < 0])[:10].tolist()}, and the model knows only "
                 f"{self.classes_.tolist()}. Fit anew, or name all classes in the first call to partial_fit."
             )
-        return codes
+        return codes.astype(np.int32)
 
-    def _shares(self, rows: Rows) -> np.ndarray:
+    def _shares(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return each class's or label's share of the weight."""
-        y = rows.y[rows.index]
-        if y.ndim == 2:
-            return np.average(y, axis=0, weights=rows.weights).astype(np.float64)
-        totals = np.bincount(y, rows.weights, len(self.classes_))
-        return totals / totals.sum()
+        if targets.ndim == 2:
+            return (weights @ np.nan_to_num(targets) + 1e-9) / (weights @ ~np.isnan(targets) + 2e-9)
+        return np.bincount(targets, weights, len(self.classes_)) / weights.sum()
 
-    def _weigh_classes(self, rows: Rows, *, stream: bool) -> np.ndarray | None:
+    def _weigh_classes(self, shares: np.ndarray, *, stream: bool) -> np.ndarray | None:
         """Return `class_weight` as one weight a class."""
         wanted = self.class_weight
         if wanted is None:
@@ -228,22 +287,20 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
                     "class_weight='balanced' needs all of y, which partial_fit does not see. Pass a dict; "
                     "sklearn.utils.class_weight.compute_class_weight gives the values."
                 )
-            shares = self._shares(rows)
             return 1 / np.where(shares > 0, shares * len(shares), 1)
         if not isinstance(wanted, dict):
             raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {wanted!r}.")
         weights = compute_class_weight(wanted, classes=self.classes_, y=self.classes_)
-        if not (np.isfinite(weights).all() and weights.min() >= 0):
-            raise ValueError(f"class_weight must hold finite, non-negative weights; got {wanted!r}.")
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError(
+                f"class_weight must hold finite, non-negative weights, not all zero; got {wanted!r}."
+            )
         return weights
 
-    def _weighted(self, rows: Rows) -> Rows:
+    def _score_weights(self, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
         if self._class_weights is None:
-            return rows
-        weights = rows.weights_or_ones() * self._class_weights[rows.y[rows.index]]
-        if not weights.any():
-            raise ValueError(f"class_weight={self.class_weight!r} makes all the weights zero.")
-        return replace(rows, weights=weights).subset(weights > 0)
+            return weights
+        return self._class_weights[targets] * (1.0 if weights is None else weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

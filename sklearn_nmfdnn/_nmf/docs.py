@@ -19,19 +19,20 @@ PARAMETERS = """\
         The low-rank approximation of X: a rank, a share of the variance, or none. ``"auto"`` cuts only
         wide, strongly correlated X, such as images.
     preprocessing : "auto" or None, default="auto"
-        ``"auto"`` scales, clips and bins the columns and handles missing values. None trains on X as given.
+        ``"auto"`` scales, evens out and bins the columns and handles gaps. None trains on them as given.
     max_iter : "auto" or int, default="auto"
-        The most epochs of one call of `fit`. The step falls to zero over them.
+        The most epochs of one call of `fit`. ``"auto"`` trains for as long as that pays.
     batch_size : "auto" or int, default="auto"
         The most rows a step.
     early_stopping : bool or "auto", default="auto"
-        Whether to stop on a validation score and restore the best weights. ``"auto"`` does so if `fit`
-        gets ``X_val``.
+        ``"auto"`` checks the fit on held-out rows, which set its length, regularisation and temperature,
+        and then trains on those too. True, or an ``X_val`` in `fit`, never trains on the validation rows,
+        and restores the weights with their best score. False holds nothing out.
     validation_fraction : float, default=0.1
         The share of the rows that ``early_stopping=True`` holds out when there is no ``X_val``.
     n_iter_no_change : int, default=10
-        Epochs without a gain of `tol` after which training ends: in the validation score or else, if
-        `max_iter` is a number, in the training loss.
+        Epochs without a gain of `tol` after which training ends: on the held-out rows or, if there
+        are none and `max_iter` is a number, in the training loss.
     tol : float, default=1e-4
         The least gain that counts.
     warm_start : bool, default=False
@@ -43,28 +44,43 @@ PARAMETERS = """\
     wide_iter : int, default=0
         Epochs for which the p networks train on as one wide network, at the end of `fit`.
     device : str, default="cpu"
-        The torch device to train on. Prediction always runs on the CPU.
+        Where to train: ``"cpu"`` is numpy, and any other name is a torch device. Prediction runs on numpy.
     random_state : int, RandomState instance or None, default=None
-        Seeds all that is random. None takes fresh entropy, not numpy's global state.
+        Seeds all that is random. None takes one number from numpy's global state.
     verbose : bool or int, default=False
         Whether to show a progress bar.
+    categorical_features : "from_dtype", None, or list of str, int or bool, default="from_dtype"
+        The columns that are categories whatever they hold, by name, position or mask. ``"from_dtype"``
+        takes those with a categorical type. Strings that are no numbers, dates or text always are.
+    scoring : str, callable or None, default=None
+        The scorer by which held-out rows are judged, or ``"loss"``. None is the loss in the fit's own
+        check and for quantiles, and otherwise `score`.
 """
 
 ATTRIBUTES = """\
+    feature_types_ : ndarray of str
+        What each column was taken for: "numeric", "categorical", "datetime", "text" or "ignored".
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the mean size of the contributions that `explain` gives. They sum to 1.
     coefs_, intercepts_ : list of ndarray
         The model as one network, read-only. For p > 1 it is the block-structured wide one.
     preprocessor_ : object
         Its ``transform(X)`` gives the columns that `coefs_` acts on.
     rank_ : int
-        The rank that X was cut to, or its number of numeric and one-hot columns.
+        The rank that X was cut to, or its number of columns once categories, dates and text are coded.
     loss_curve_ : list of float
         The training loss in each epoch of all calls, under the training noise; `loss_` is the last.
     validation_scores_ : list of float or None
-        The validation score in each epoch that had one; `best_validation_score_` is the restored model's.
+        The score at each check, under early stopping or a `scoring`; `best_validation_score_` is the best.
     n_iter_ : int
         The epochs of all calls.
     n_features_in_ : int
         The number of columns of X; `feature_names_in_` has their names, if they are strings.
+
+    References
+    ----------
+    Akira Imakura and Tetsuya Sakurai, "Matrix computation-based deep neural network calculation" (in
+    Japanese), University of Tsukuba.
 """
 
 

@@ -1,39 +1,26 @@
-"""ReLU networks as lists of (weights, bias), for numpy arrays and torch tensors alike.
+"""ReLU networks as lists of (weights, bias).
 
 Every array has a leading network axis: weights are (p, inputs, units) and biases (p, 1, units).
 Rows are samples, so the paper's W Z is Z @ W here.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from array_api_compat import array_namespace, is_torch_array
+from scipy import sparse
 from scipy.linalg import block_diag
 
-Array = Any  # a numpy array or a torch tensor
+from .arrays import Array, namespace, relu_
+
 Layer = tuple[Array, Array]
 
 
-def namespace(array: Array) -> Any:
-    """Return numpy or torch, whichever the array belongs to."""
-    return array_namespace(array, use_compat=False)
-
-
 def affine(layer: Layer, inputs: Array) -> Array:
-    """Return ``inputs @ weights + bias``. Sparse inputs are 2-D and shared by the networks."""
+    """Return ``inputs @ weights + bias``. Inputs without a network axis are shared by the networks."""
     weights, bias = layer
-    if isinstance(inputs, np.ndarray) or (is_torch_array(inputs) and not inputs.is_sparse_csr):
-        output = inputs @ weights
-    else:
-        output = namespace(weights).stack([inputs @ one for one in weights])
+    output = np.stack([inputs @ one for one in weights]) if sparse.issparse(inputs) else inputs @ weights
     output += bias
     return output
-
-
-def relu_(values: Array) -> Array:
-    """Apply f = max(0, ·) in place."""
-    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.relu_()
 
 
 def forward(layers: Sequence[Layer], X: Array) -> list[Array]:
@@ -47,7 +34,7 @@ def forward(layers: Sequence[Layer], X: Array) -> list[Array]:
 def mean_output(layers: Sequence[Layer], X: Array) -> Array:
     """Return the mean of the p networks' outputs, before any softmax."""
     outputs = forward(layers, X)[-1]
-    return outputs[0] if outputs.shape[0] == 1 else outputs.mean(0)
+    return outputs[0, ...] if outputs.shape[0] == 1 else namespace(outputs).mean(outputs, axis=0)
 
 
 def hidden_sizes(layers: Sequence[Layer]) -> tuple[int, ...]:
@@ -55,9 +42,14 @@ def hidden_sizes(layers: Sequence[Layer]) -> tuple[int, ...]:
     return tuple(weights.shape[2] for weights, _ in layers[:-1])
 
 
-def select(layers: Sequence[Layer], networks: slice) -> list[Layer]:
+def mapped(function: Callable[[Array], Array], layers: Sequence[Layer]) -> list[Layer]:
+    """Return the layers with a function applied to each array."""
+    return [(function(weights), function(bias)) for weights, bias in layers]
+
+
+def select(layers: Sequence[Layer], networks: slice | list[int]) -> list[Layer]:
     """Return some of the networks."""
-    return [(weights[networks], bias[networks]) for weights, bias in layers]
+    return mapped(lambda array: array[networks], layers)
 
 
 def join(groups: Sequence[Sequence[Layer]]) -> list[Layer]:

@@ -1,96 +1,70 @@
-"""A fitted NMF model as a function of X: in chunks on numpy, or as a torch module."""
+"""A fitted NMF model as a function of a table, in chunks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from .arrays import cast
 from .columns.encoding import encode
-from .columns.preprocessor import Preprocessor, cast
+from .columns.preprocessor import Preprocessor
 from .columns.projection import fold
-from .columns.rows import Matrix, cells_per_row, chunks, float_type
-from .mlp import Array, Layer, mean_output
+from .columns.table import Table, chunks
+from .mlp import Layer, mapped
 
-if TYPE_CHECKING:
-    import torch
-
-# Fewer rows than this would make the matrix products slow.
-MIN_CHUNK_ROWS = 256
 # From this many rows, rebuilding the first layer for one call pays.
 FOLD_ROWS = 2048
 
-#: Turns the networks' mean output into what the user gets, given arrays of the output's kind.
-Readout = Callable[[Array, dict[str, Array]], Array]
 
-
-def map_outputs(
-    preprocessor: Preprocessor, layers: list[Layer], X: Matrix, finish: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
-    """Return `finish` of the networks' mean output, holding one chunk of activations at a time."""
-    dtype, n_rows = float_type(X), X.shape[0]
-    stages: Callable[[Any], Any] = preprocessor.cast(preprocessor.precision(dtype))
-    if n_rows >= FOLD_ROWS and "binned" in preprocessor.encoding and preprocessor.precision(dtype) == dtype:
-        # The projection moves into the first layer, which spares the many bins three passes.
-        stages = partial(encode, cast(preprocessor.encoding, dtype))
-        layers = [fold(preprocessor.projection, layers[0]), *layers[1:]]
-    layers = [(weights.astype(dtype, copy=False), bias.astype(dtype, copy=False)) for weights, bias in layers]
-    width = cells_per_row(X) if preprocessor.takes_sparse else max(X.shape[1], preprocessor.width)
+def by_chunk(n_rows: int, width: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """Return a result for each row, holding the work of one chunk at a time."""
     result = np.empty(0)
-    for chunk in chunks(n_rows, max(width, *(bias.size for _, bias in layers)), MIN_CHUNK_ROWS):
-        inputs = stages(preprocessor.read(X, chunk)).astype(dtype, copy=False)
-        values = finish(mean_output(layers, inputs))
-        if chunk.start == 0:
+    for rows in chunks(n_rows, width):
+        values = compute(rows)
+        if rows.start == 0:
             result = np.empty((n_rows, *values.shape[1:]), values.dtype)
-        result[chunk] = values
+        result[rows] = values
     return result
 
 
-def as_module(
-    preprocessor: Preprocessor, layers: list[Layer], readout: Readout, readout_arrays: dict[str, np.ndarray]
-) -> "torch.nn.Module":
-    """Return the same computation as a torch module."""
-    from .._common.module import ArrayModule
-
-    parts = {
-        "encoding": preprocessor.encoding,
-        "projection": preprocessor.projection,
-        "weights": {str(depth): layer[0] for depth, layer in enumerate(layers)},
-        "bias": {str(depth): layer[1] for depth, layer in enumerate(layers)},
-        "readout": readout_arrays,
-    }
-    arrays = {f"{part}_{name}": array for part, named in parts.items() for name, array in named.items()}
-    return ArrayModule(partial(_run_module, readout=readout, needs_double=preprocessor.needs_double), arrays)
-
-
-def _run_module(
-    arrays: dict[str, "torch.Tensor"], X: "torch.Tensor", *, readout: Readout, needs_double: bool
-) -> "torch.Tensor":
-    def part(prefix: str, like: "torch.Tensor") -> dict[str, "torch.Tensor"]:
-        return {
-            name.removeprefix(prefix): array.to(like.dtype) if array.is_floating_point() else array
-            for name, array in arrays.items()
-            if name.startswith(prefix)
-        }
-
-    X = X if X.is_floating_point() else X.double()
-    block = X.double() if needs_double else X
-    inputs = Preprocessor(part("encoding_", block), part("projection_", block), rank=0)(block).to(X.dtype)
-    layers = list(zip(part("weights_", X).values(), part("bias_", X).values(), strict=True))
-    return readout(mean_output(layers, inputs), part("readout_", X))
+def run(
+    preprocessor: Preprocessor,
+    layers: list[Layer],
+    table: Table,
+    network: Callable[[list[Layer], Any], np.ndarray],
+) -> np.ndarray:
+    """Return what `network` makes of the layers and their inputs, in the table's precision."""
+    dtype = table.dtype
+    stages: Callable[[Any], Any] = preprocessor.cast(preprocessor.precision(table))
+    if table.n_rows >= FOLD_ROWS and preprocessor.encoding and "basis" not in preprocessor.projection:
+        # The projection moves into the first layer, which spares the many bins two passes.
+        stages = partial(encode, cast(preprocessor.encoding, dtype))
+        layers = [fold(preprocessor.projection, layers[0]), *layers[1:]]
+    layers = mapped(lambda array: array.astype(dtype, copy=False), layers)
+    inputs = table.cells_per_row if preprocessor.takes_sparse else max(table.width, len(preprocessor.spread))
+    return by_chunk(
+        table.n_rows,
+        max(inputs, *(bias.size for _, bias in layers)),
+        lambda rows: network(layers, stages(preprocessor.read(table, rows)).astype(dtype, copy=False)),
+    )
 
 
 @dataclass(frozen=True, repr=False)
 class Features:
     """The `preprocessor_` of a fitted estimator."""
 
-    check: Callable[[Any], Matrix]
+    read: Callable[[Any], Table]
     stages: Preprocessor
 
     def transform(self, X: Any) -> Any:
         """Return the columns that `coefs_` acts on."""
-        block = self.stages.read(self.check(X), slice(None))
+        return self.encoded(self.read(X), slice(None))
+
+    def encoded(self, table: Table, rows: slice | np.ndarray) -> Any:
+        """Return them for some rows of a table."""
+        block = self.stages.read(table, rows)
         return encode(self.stages.cast(block.dtype).encoding, block)
 
     def __repr__(self) -> str:

@@ -1,33 +1,41 @@
 """NMFMLPRegressor: targets to one scale, and outputs back to theirs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags, check_array
 
 from .._common.atomic import draft_of
 from .._common.storage import public
+from .arrays import Array, Arrays, namespace
 from .base import BaseNMFMLP
 from .checks import check_choice
-from .columns.rows import Matrix
-from .columns.running import update_moments
+from .columns.running import Moments, update_moments, without_outliers
 from .docs import with_shared_docs
-from .losses import LOSSES
-from .mlp import Array, Layer
-from .model import Readout
-from .split import Rows
+from .export import Readout
+from .losses import LOSSES, Loss, Pinball
+from .rows import Rows
 
 # A later target further out than this, in the fitted units, would overflow float32 when squared and summed.
 MAX_TARGET = 1e6
+LOG_LINKS = ("poisson", "gamma")
 
 
-def _means(output: Array, arrays: dict[str, Array], *, loss: str, flat: bool) -> Array:
-    means = LOSSES[loss].predict(output) * arrays["scale"] + arrays["shift"]
-    return means[:, 0] if flat else means
+def _predictions(output: Array, arrays: Arrays, *, logarithmic: bool, flat: bool) -> Array:
+    xp = namespace(output)
+    output = xp.astype(output, arrays["scale"].dtype)  # a float32 output may still be added to 1e9
+    if "ranks" in arrays:  # so that quantiles never cross
+        output = xp.take(xp.sort(output, axis=1), arrays["ranks"], axis=1)
+    values = (LOSSES["poisson"].predict(output) if logarithmic else output) * arrays["scale"] + arrays[
+        "shift"
+    ]
+    return values[:, 0] if flat else values
 
 
 @public("sklearn_nmfdnn")
@@ -42,8 +50,12 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
     Parameters
     ----------
     <parameters>
-    loss : {"squared_error", "poisson"}, default="squared_error"
-        ``"poisson"`` fits counts and other non-negative targets through a log link.
+    loss : {"squared_error", "absolute_error", "poisson", "gamma", "quantile"}, default="squared_error"
+        ``"absolute_error"`` fits the median. ``"poisson"`` fits counts and other non-negative targets, and
+        ``"gamma"`` positive ones, through a log link.
+    quantile : float or list of float, default=None
+        What ``loss="quantile"`` fits, between 0 and 1. A list is one fit, whose `predict` has a column for
+        each. They never cross, and are calibrated on rows that the network did not train on.
 
     Attributes
     ----------
@@ -60,6 +72,8 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
     """
 
     loss: str
+    quantile: Any
+    _moments: Moments | None
 
     def __init__(
         self,
@@ -84,8 +98,33 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
         random_state: Any = None,
         verbose: int = False,
         loss: str = "squared_error",
+        quantile: float | Sequence[float] | None = None,
+        categorical_features: Any = "from_dtype",
+        scoring: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.solver = solver
+        self.alpha = alpha
+        self.alpha_z = alpha_z
+        self.rank = rank
+        self.preprocessing = preprocessing
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.warm_start = warm_start
+        self.n_parallel_networks = n_parallel_networks
+        self.n_jobs = n_jobs
+        self.wide_iter = wide_iter
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+        self.categorical_features = categorical_features
+        self.scoring = scoring
+        self.loss = loss
+        self.quantile = quantile
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on a chunk of any size, with no early stopping.
@@ -105,49 +144,96 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the predicted targets, with as many dimensions as the y that was fitted."""
+        """Return the targets with as many dimensions as the fitted y, or a column for each of a list of quantiles."""
         return self._read_out(X)
 
-    def _readout(self) -> tuple[Readout, dict[str, np.ndarray]]:
-        return partial(_means, loss=self._loss, flat=self._flat), self._units
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², as the mean over y's columns on their observed rows. For a list of quantiles, their mean D²."""
+        predicted, quantiles = self.predict(X), self._structure["quantile"]
+        if isinstance(quantiles, tuple):
+            pairs = zip(quantiles, predicted.T, strict=True)
+            return float(
+                np.mean([d2_pinball_score(y, one, sample_weight=sample_weight, alpha=q) for q, one in pairs])
+            )
+        if predicted.ndim == 1 or not (gaps := np.asarray(pd.isna(np.asarray(y)))).any():
+            return r2_score(y, predicted, sample_weight=sample_weight)
+        weights = ~gaps.T * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        columns = zip(np.where(gaps, 0.0, y).T.astype(float), predicted.T, weights, strict=True)
+        return float(np.mean([r2_score(true, one, sample_weight=w) for true, one, w in columns if w.any()]))
 
-    def _shown_output_layer(self, layer: Layer) -> Layer:
-        (weights, bias), scale = layer, self._units["scale"]
-        if self._loss == "poisson":
-            return weights, bias + np.log(scale)
-        return weights * scale, bias * scale + self._units["shift"]
+    def _readout(self) -> tuple[Readout, Arrays]:
+        quantiles = self._structure["quantile"]
+        listed = isinstance(quantiles, tuple)
+        readout = partial(_predictions, logarithmic=self._loss in LOG_LINKS, flat=self._flat and not listed)
+        return readout, self._units | ({"ranks": np.argsort(np.argsort(quantiles))} if listed else {})
+
+    def _output_units(self) -> tuple[np.ndarray, np.ndarray]:
+        scale = self._units["scale"]
+        return (np.ones(1), np.log(scale)) if self._loss in LOG_LINKS else (scale, self._units["shift"])
+
+    def _loss_function(self) -> Loss:
+        if self._loss in LOSSES:
+            return LOSSES[self._loss]
+        return Pinball(np.atleast_1d(self._structure["quantile"] or 0.5).tolist())
 
     def _fixed_parameters(self) -> dict[str, Any]:
-        check_choice("loss", self.loss, ("squared_error", "poisson"))
-        return super()._fixed_parameters() | {"loss": self.loss}
+        check_choice("loss", self.loss, ("squared_error", "absolute_error", *LOG_LINKS, "quantile"))
+        return super()._fixed_parameters() | {"loss": self.loss, "quantile": self._checked_quantile()}
 
-    def _check_targets(self, y: Any) -> np.ndarray:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=self)
-        if self.loss == "poisson" and y.min() < 0:
-            raise ValueError(f"loss='poisson' needs a non-negative y; got {y.min()}.")
-        return y
+    def _checked_quantile(self) -> float | tuple[float, ...] | None:
+        if self.loss != "quantile":
+            return None
+        listed = np.iterable(self.quantile) and not isinstance(self.quantile, str)
+        values: list[Any] = list(self.quantile) if listed else [self.quantile]
+        for value in values or [self.quantile]:
+            if not (isinstance(value, Real) and 0 < float(value) < 1):
+                raise ValueError(
+                    f"loss='quantile' needs a quantile, or a list of them, between 0 and 1; got {value!r}."
+                )
+        return tuple(map(float, values)) if listed else float(values[0])
 
-    def _training_rows(
-        self, X: Matrix, y: np.ndarray, weights: np.ndarray | None, *, reset: bool, stream: bool
-    ) -> Rows:
+    def _check_targets(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not (
+            type(y) is np.ndarray and y.ndim == 1 and y.size and y.dtype == float and np.isfinite(y).all()
+        ):
+            options = {"ensure_2d": False, "dtype": np.float64, "input_name": "y", "estimator": self}
+            y = check_array(y, ensure_all_finite="allow-nan", **options)
+            y = y if y.ndim == 2 and y.shape[1] > 1 else check_array(y, **options)
+        if self.loss in LOG_LINKS and len(wrong := y[y < 0 if self.loss == "poisson" else y <= 0]):
+            kind = "non-negative" if self.loss == "poisson" else "positive"
+            raise ValueError(f"loss={self.loss!r} needs a {kind} y; got {wrong[0]}.")
+        if isinstance(self._structure["quantile"], tuple) and y.size > len(y):
+            raise ValueError(
+                f"A list of quantiles needs a y of one column; got {y.shape[1]}. Fit one for each."
+            )
+        return y, y
+
+    def _learn_targets(self, y: np.ndarray, rows: Rows, *, reset: bool, stream: bool) -> None:
         if reset:
             self._loss, self._flat, self._moments = self.loss, y.ndim == 1, None
-        rows = Rows.distinct(X, y.reshape(len(y), -1) if reset else self._as_columns(y), weights)
+        values = (y.reshape(len(y), -1) if reset else self._as_columns(y))[rows.index]
         if stream and (reset or self._moments):
-            self._moments = update_moments(self._moments, rows.y[rows.index])
-            self._set_units(self._moments["mean"], self._moments["spread"])
+            self._moments = update_moments(self._moments, values)
+            self._set_units(self._moments.mean, self._moments.spread)
         elif reset:
-            values = rows.y[rows.index]
+            weights = rows.weights_or_ones()[:, None] * ~np.isnan(values)
+            if len(empty := np.flatnonzero(~weights.any(0))):
+                raise ValueError(
+                    f"Column {empty[0]} of y is NaN in every row, so it can't be learned. Drop it."
+                )
             # Measured from a value of its own and in its own range, y neither overflows nor loses digits.
-            unit = np.where(np.ptp(values, axis=0) > 0, np.ptp(values, axis=0), 1)
-            scaled = (values - values[0]) / unit
-            mean = np.average(scaled, axis=0, weights=rows.weights)
-            variance = np.average(np.square(scaled - mean), axis=0, weights=rows.weights)
-            self._set_units(values[0] + mean * unit, np.sqrt(variance) * unit)
-        return self._in_units(rows)
-
-    def _validation_rows(self, X: Matrix, y: np.ndarray, weights: np.ndarray | None) -> Rows:
-        return self._in_units(Rows.distinct(X, self._as_columns(y), weights))
+            low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+            origin, unit = np.nanmedian(values, axis=0), np.where(high > low, high - low, 1)
+            scaled = np.nan_to_num((values - origin) / unit)
+            mean = np.average(scaled, axis=0, weights=weights)
+            spread = np.sqrt(np.average(np.square(scaled - mean), axis=0, weights=weights))
+            if isinstance(loss := self._loss_function(), Pinball):  # which outliers must not move
+                usual = np.quantile(abs(scaled), 0.7, axis=0)
+                self._set_units(origin, np.where(usual > 0, usual, spread) * unit)
+                zeros = np.zeros((1, len(self._baseline)))
+                self._baseline = loss.offset(zeros, self._code_targets(values), rows.weights_or_ones())
+            else:
+                self._set_units(origin + mean * unit, spread * unit)
 
     def _as_columns(self, y: np.ndarray) -> np.ndarray:
         y = y.reshape(len(y), -1)
@@ -155,17 +241,19 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
             raise ValueError(f"y has {y.shape[1]} outputs, but the model has {len(self._units['scale'])}.")
         return y
 
-    def _set_units(self, mean: np.ndarray, spread: np.ndarray) -> None:
-        """Give each target a mean of 0 and a variance of 1 or, if it is a count, a mean of 1."""
-        shift, scale = (np.zeros_like(mean), mean) if self._loss == "poisson" else (mean, spread)
-        scale = np.where(scale > 0, scale, 1)
-        self._units = {"shift": shift, "scale": scale}
-        self._prior = ((mean - shift) / scale, float(np.square(spread / scale).sum()))
+    def _set_units(self, centre: np.ndarray, spread: np.ndarray) -> None:
+        """Give each target a centre of 0 and a spread of 1 or, under a log link, a mean of 1."""
+        shift, scale = (np.zeros_like(centre), centre) if self._loss in LOG_LINKS else (centre, spread)
+        self._units = {"shift": shift, "scale": np.where(scale > 0, scale, 1)}
+        quantiles = self._structure["quantile"]
+        self._baseline = np.tile((centre - shift) / self._units["scale"], np.size(quantiles))
 
-    def _in_units(self, rows: Rows) -> Rows:
+    def _code_targets(self, y: np.ndarray) -> np.ndarray:
+        y = self._as_columns(y)
+        y = without_outliers(y, self._moments) if self._moments else y
         with np.errstate(over="ignore"):
-            y = ((rows.y - self._units["shift"]) / self._units["scale"]).clip(-MAX_TARGET, MAX_TARGET)
-        return replace(rows, y=y.astype(np.float32))
+            coded = (y - self._units["shift"]) / self._units["scale"]
+        return coded.clip(-MAX_TARGET, MAX_TARGET).astype(np.float32)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, load_iris, make_friedman1
+from sklearn.metrics import get_scorer
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import shuffle
@@ -184,3 +185,37 @@ def test_training_the_wide_network_keeps_its_start(solver):
     assert 1 - wide.score(*test) < 1.1 * (1 - model.score(*test))
     assert wide.coefs_[1][:24, 24:].any()
     assert_array_equal(model.set_params(wide_iter=1).fit(*train).predict(X), wide.predict(X))
+
+
+def test_partial_fit_takes_its_arguments_in_the_order_of_the_mlp():
+    X, y = load_iris(return_X_y=True)
+    assert NMFMLPClassifier().partial_fit(X, y, np.ones(150), [0, 1, 2, 3]).classes_.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("row", [10, 2010])
+def test_one_wild_target_does_not_wreck_a_stream(row):
+    X, y = make_friedman1(4500, random_state=0)
+    y[row] = 1e6
+    assert stream(NMFMLPRegressor(random_state=0), X[:4000], y[:4000], 100).score(X[4000:], y[4000:]) > 0.88
+
+
+@pytest.mark.parametrize("early_stopping", [True, "auto"])
+def test_scoring_decides_which_state_is_kept(early_stopping):
+    X, y = make_friedman1(600, random_state=0)
+
+    def perverse(model, X, y):
+        return -model.score(X, y)
+
+    good, bad = (
+        NMFMLPRegressor(scoring=scoring, early_stopping=early_stopping, random_state=0).fit(X, y)
+        for scoring in ("neg_mean_absolute_error", perverse)
+    )
+    assert -1.5 < good.best_validation_score_ == max(good.validation_scores_) < 0
+    assert bad.score(X, y) < good.score(X, y) - 0.05
+
+
+def test_the_best_validation_score_is_the_scorers_own():
+    X, y = load_digits(return_X_y=True)
+    model = NMFMLPClassifier((16,), scoring="roc_auc_ovr", random_state=0)
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert model.best_validation_score_ == pytest.approx(get_scorer("roc_auc_ovr")(model, X[300:], y[300:]))

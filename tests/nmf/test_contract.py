@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
@@ -96,12 +97,12 @@ def test_own_validation_set_goes_through_a_pipeline():
     assert model.best_validation_score_ > 0.8
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_frames_give_the_model_of_their_array(frame):
     X, y = load_wine(return_X_y=True)
     table = frame({f"x{at}": column for at, column in enumerate(X.T)})
     model = NMFMLPClassifier(random_state=0).fit(table, y)
-    assert_array_equal(model.feature_names_in_, table.columns)
+    assert_array_equal(model.feature_names_in_, [f"x{at}" for at in range(13)])
     assert_allclose(model.predict_proba(table), NMFMLPClassifier(random_state=0).fit(X, y).predict_proba(X))
 
 

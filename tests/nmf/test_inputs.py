@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -100,62 +99,22 @@ def test_a_value_first_missing_at_predict_counts_as_the_median():
     assert_allclose(model.predict([[np.nan, 1, 0]]), model.predict([[np.median(X[:, 0]), 1, 0]]))
 
 
-def mixed_frame(n_rows=900):
-    random = np.random.default_rng(0)
-    colour, size, flag = (random.integers(k, size=n_rows) for k in (3, 4, 2))
-    count = random.integers(5, size=n_rows)
-    frame = pd.DataFrame(
-        {
-            "colour": pd.Categorical.from_codes(colour, ["red", "green", "blue"]),
-            "size": np.array(["S", "M", "L", None], dtype=object)[size],
-            "flag": flag.astype(bool),
-            "count": pd.array(np.where(count == 4, None, count), dtype="Int64"),
-            "maybe": pd.array(np.where(count == 0, None, flag == 0), dtype="boolean"),
-            "id": [f"row {number}" for number in range(n_rows)],
-        }
-    )
-    return frame, np.array([0, 3, 1])[colour] + np.array([2, 0, 1, 4])[size] + flag + count
+def test_a_code_for_missing_does_not_erase_its_column():
+    X, y = planted(3000)
+    X[::33, 0] = -9999
+    assert NMFMLPRegressor(random_state=0).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.94
 
 
-@pytest.mark.parametrize("library", ["pandas", "polars"])
-def test_categorical_string_boolean_and_nullable_columns(library):
-    X, y = mixed_frame()
-    if library == "polars":
-        columns = {name: [None if pd.isna(value) else value for value in X[name].tolist()] for name in X}
-        X = pl.DataFrame(columns).with_columns(pl.col("colour").cast(pl.Categorical))
-    model = NMFMLPRegressor(random_state=0).fit(X[:700], y[:700])
-    assert model.score(X[700:], y[700:]) > 0.99
-    assert len(model.coefs_[0]) < 40
-    assert_allclose(model.predict(X[700:701]), model.predict(X[700:])[:1])
+def test_a_long_tail_is_followed_within_the_training_range():
+    x = np.random.default_rng(0).lognormal(sigma=1.5, size=(5000, 1))
+    model = NMFMLPRegressor(random_state=0).fit(x, 3 * x[:, 0])
+    assert_allclose(model.predict([[20], [100]]), [60, 300], rtol=0.15)
 
 
-def test_categories_go_by_value_and_a_new_one_is_harmless():
-    X, y = mixed_frame()
-    model = NMFMLPRegressor(random_state=0).fit(X, y)
-    assert_allclose(model.predict(X.assign(colour=X["colour"].astype(str))), model.predict(X))
-    known = [model.predict(X.assign(colour=colour)).mean() for colour in ("red", "green")]
-    assert known[0] < model.predict(X.assign(colour="mauve")).mean() < known[1]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda X: X.assign(count="many"), "'count' was numeric.*'many'"),
-        (lambda X: X.assign(count=np.inf), "infinity"),
-        (lambda X: X[X.columns[::-1]], "same order"),
-        (lambda X: X.to_numpy(), "fitted on a DataFrame with categorical columns"),
-        (lambda X: X[:0], "at least one row"),
-    ],
-)
-def test_a_changed_frame_is_refused(change, message):
-    X, y = mixed_frame(50)
-    with pytest.raises(ValueError, match=message):
-        NMFMLPRegressor(max_iter=1).fit(X, y).predict(change(X))
-
-
-def test_dates_are_refused_by_name():
-    with pytest.raises(ValueError, match="'day' holds datetime"):
-        NMFMLPRegressor().fit(pd.DataFrame({"day": pd.date_range("2020", periods=5)}), range(5))
+def test_the_difference_of_nearly_equal_columns_is_found():
+    X, _ = planted()
+    X, y = np.exp(X[:, :1]) + 1e-3 * X, X[:, 1] - X[:, 2]
+    assert NMFMLPRegressor(random_state=0).fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.8
 
 
 @pytest.mark.parametrize("cls", [NMFMLPClassifier, NMFMLPRegressor])
@@ -186,6 +145,11 @@ def test_infinity_is_refused(cls, container):
         ({"n_parallel_networks": 0}, "n_parallel_networks == 0"),
         ({"n_jobs": 0}, "n_jobs.*0"),
         ({"device": "abacus"}, "device='abacus'"),
+        ({"scoring": "luck"}, "'luck'"),
+        ({"categorical_features": "all"}, "categorical_features.*'all'"),
+        ({"categorical_features": [4]}, "holds 4.*0 to 3"),
+        ({"categorical_features": ["town"]}, "holds 'town'"),
+        ({"categorical_features": [True]}, "1 booleans.*4 columns"),
         ({"class_weight": "even"}, "class_weight.*'even'"),
         ({"class_weight": {0: -1}}, "non-negative"),
         ({"class_weight": {"cat": 2}}, "class_weight"),
@@ -202,6 +166,12 @@ def test_a_bad_parameter_is_named(parameters, message):
         (NMFMLPRegressor(), {"y": [0, 1, 2]}, "4 and 3"),
         (NMFMLPRegressor(), {"y": [0, 1, np.nan, 2]}, "NaN"),
         (NMFMLPRegressor(loss="poisson"), {"y": [0, 1, -2, 2]}, "non-negative y; got -2"),
+        (NMFMLPRegressor(loss="gamma"), {"y": [3, 1, 0, 2]}, "positive y; got 0"),
+        (NMFMLPRegressor(loss="quantile"), {}, "between 0 and 1; got None"),
+        (NMFMLPRegressor(loss="quantile", quantile=[0.5, 95]), {}, "between 0 and 1; got 95"),
+        (NMFMLPRegressor(loss="quantile", quantile=[0.5]), {"y": np.eye(4)}, "one column; got 4"),
+        (NMFMLPRegressor(), {"y": np.full((4, 2), np.nan)}, "NaN in all of its 4 rows"),
+        (NMFMLPRegressor(), {"y": [[1, np.nan]] * 4}, "Column 1 of y is NaN"),
         (NMFMLPRegressor(), {"sample_weight": [1, -1, 1, 1]}, "row 1 has -1"),
         (NMFMLPRegressor(), {"X_val": np.eye(4)}, "y_val is None"),
         (NMFMLPClassifier(), {"y": [0.5, 1, 2, 3]}, "continuous"),

@@ -13,6 +13,7 @@ import torch
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info
 
 from sklearn_nmfdnn import NMFMLPClassifier
 from sklearn_nmfdnn._nmf.solvers.damped import DampedSolver
@@ -33,25 +34,32 @@ def test_verbose_shows_a_progress_bar(capsys):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_global_state_is_left_as_it_was(n_jobs):
     def state():
-        seeds = (random.getstate(), np.random.get_state(), torch.get_rng_state().numpy())  # noqa: NPY002
-        in_new_thread = []
-        thread = threading.Thread(target=lambda: in_new_thread.append(torch.get_num_threads()))
-        thread.start()
-        thread.join()
-        return pickle.dumps(seeds), torch.get_num_threads(), in_new_thread, torch.is_grad_enabled()
+        return pickle.dumps((random.getstate(), np.random.get_state())), threadpool_info()  # noqa: NPY002
 
     before = state()
-    NMFMLPClassifier(max_iter=3, n_parallel_networks=4, n_jobs=n_jobs).fit(X, y)
+    NMFMLPClassifier(max_iter=3, n_parallel_networks=4, n_jobs=n_jobs, random_state=0).fit(X, y)
     assert state() == before
 
 
-def test_torchs_defaults_do_not_change_the_model():
-    expected = NMFMLPClassifier(max_iter=3, random_state=0).fit(X, y).predict_proba(X)
-    torch.set_default_dtype(torch.float64)
-    try:
-        assert (NMFMLPClassifier(max_iter=3, random_state=0).fit(X, y).predict_proba(X) == expected).all()
-    finally:
-        torch.set_default_dtype(torch.float32)
+def test_numpys_seed_makes_a_fit_without_a_random_state_repeatable(request):
+    before = np.random.get_state()  # noqa: NPY002
+    request.addfinalizer(lambda: np.random.set_state(before))  # noqa: NPY002
+
+    def fit(seed):
+        np.random.seed(seed)  # noqa: NPY002
+        return NMFMLPClassifier(max_iter=2).fit(X, y).predict_proba(X).tolist()
+
+    assert fit(0) == fit(0) != fit(1)
+
+
+@pytest.mark.parametrize("setting", ["float64", "inference", "autocast"])
+def test_torchs_settings_do_not_change_the_model(setting, request):
+    model = NMFMLPClassifier(max_iter=3, device="cpu:0", random_state=0)
+    expected = model.fit(X, y).predict_proba(X)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64 if setting == "float64" else torch.float32)
+    with torch.inference_mode(setting == "inference"), torch.autocast("cpu", enabled=setting == "autocast"):
+        assert (model.fit(X, y).predict_proba(X) == expected).all()
 
 
 @pytest.fixture

@@ -74,7 +74,9 @@ def test_probabilities_are_close_to_the_planted_ones():
 def test_alpha_spans_overfit_to_underfit(solver):
     X, y = make_friedman1(1300, noise=5, random_state=0)
     models = [
-        NMFMLPRegressor(solver=solver, alpha=alpha, random_state=0).fit(X[:300], y[:300])
+        NMFMLPRegressor(solver=solver, alpha=alpha, early_stopping=False, random_state=0).fit(
+            X[:300], y[:300]
+        )
         for alpha in (1e-8, 1e-2, 1e3)
     ]
     train, test = ([model.score(X[rows], y[rows]) for model in models] for rows in (np.s_[:300], np.s_[300:]))
@@ -147,3 +149,60 @@ def test_extreme_settings_give_no_diverged_model(seed):
     y = np.exp(2 * (np.tanh(X[:, 0]) + 0.1 * random.standard_t(2, 200)).clip(-3, 3))
     model = NMFMLPRegressor((16,) * 6, loss="poisson", alpha=0, max_iter=1, random_state=seed).fit(X, y)
     assert mean_poisson_deviance(y, model.predict(X)) <= 1.5 * mean_poisson_deviance(y, 0 * y + y.mean())
+
+
+def noisy_line(n_rows=3000):
+    """Errors that are skewed, and that grow with the second column."""
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(n_rows, 3))
+    return X, 4 * X[:, 0] + (0.2 + X[:, 1]) * random.exponential(size=n_rows)
+
+
+def true_quantile(X, share):
+    return 4 * X[:, 0] - (0.2 + X[:, 1]) * np.log(1 - share)
+
+
+def test_a_list_of_quantiles_is_calibrated_ordered_as_asked_and_never_crosses():
+    X, y = noisy_line(8000)
+    shares = np.array([0.95, 0.05, 0.5])
+    model = NMFMLPRegressor((32, 32), loss="quantile", quantile=shares.tolist(), random_state=0)
+    predicted = model.fit(X[:3000], y[:3000]).predict(X[3000:])
+    assert_allclose((y[3000:, None] < predicted).mean(0), shares, atol=0.035)
+    assert abs(predicted - true_quantile(X[3000:], shares[:, None]).T).mean(0).max() < 0.25
+    assert 0.3 < model.score(X[3000:], y[3000:]) < 0.7
+    wild = model.predict(np.random.default_rng(0).normal(size=(500, 3)) * 10)
+    assert (np.diff(wild[:, [1, 2, 0]]) >= 0).all()
+
+
+@solvers
+@pytest.mark.parametrize("options", [{"loss": "absolute_error"}, {"loss": "quantile", "quantile": 0.5}])
+def test_the_median_is_not_moved_by_outliers(solver, options):
+    X, y = noisy_line()
+    y[::100] = 1e6
+    predicted = NMFMLPRegressor((32, 32), solver=solver, random_state=0, **options).fit(X, y).predict(X)
+    assert predicted.shape == y.shape
+    assert abs(predicted - true_quantile(X, 0.5)).mean() < 0.2
+
+
+def test_gamma_loss_recovers_the_planted_mean():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3))
+    mean = 500 * np.exp(X[:, 0] - 0.5 * abs(X[:, 1]))
+    model = NMFMLPRegressor((32, 32), loss="gamma", random_state=0).fit(X, mean * random.gamma(2, 0.5, 3000))
+    assert abs(np.log(model.predict(X) / mean)).mean() < 0.15
+
+
+@solvers
+@pytest.mark.parametrize("stream", [False, True])
+def test_gaps_in_a_y_of_several_columns_are_not_observed(solver, stream):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1200, 3))
+    whole = np.c_[X[:, 0] + 100, abs(X[:, 1]), X[:, 2]]
+    # The large values are missing most, which any filling in would show.
+    gaps = random.random(whole.shape) < np.where(whole > whole.mean(0), 0.7, 0.2)
+    for cls, y in [(NMFMLPRegressor, whole), (NMFMLPClassifier, 1.0 * (whole > whole.mean(0)))]:
+        model, seen = cls((32,), solver=solver, random_state=0), np.where(gaps, np.nan, y)
+        for _ in range(15 if stream else 1):
+            (model.partial_fit if stream else model.fit)(X, seen)
+        assert model.score(X, y) > 0.8
+        assert model.score(X, seen) > 0.8

@@ -1,62 +1,83 @@
-"""The nonlinear stage: robust scaling, a soft clip, missing-value flags and piecewise-linear bins.
+"""The nonlinear stage: one scale for all columns, normal scores for skewed ones, gap flags and bins.
 
-An *encoding* is a dict of arrays. An empty one leaves X as it is.
+An *encoding* is a dict of arrays. An empty one leaves the table as it is. Inside, a column is a row of
+the array, so that each pass runs along many values.
 """
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr, ndtri
 
-from ..mlp import Array, namespace
+from ..arrays import Array, Arrays, cast, namespace
 
-Encoding = dict[str, Array]
-
-# Scaled values pass unchanged up to this many standard deviations, so trends carry on past the data.
-FENCE = 2.7
-# Beyond the fence they approach this much more, so that no outlier dominates a step.
-TAIL = 2.0
-# The share of each end of a column that is pulled in before its spread is measured.
-WINSORISED = 0.02
-# Bins are small beside their column, so that weight decay prefers the straight line.
-BIN_HEIGHT = 0.35
-# From this many columns X is wide: it may be an image, and its rank may be worth cutting.
-WIDE = 200
+# Scaled values pass unchanged up to FENCE standard deviations, so trends carry on past the data. Beyond,
+# they approach TAIL more, so that no outlier dominates a step. Stored models depend on both.
+FENCE, TAIL = 2.7, 2.0
 # What a 0/1 column's step becomes, beside the unit spread of a numeric one.
 BINARY_STEP = 1.35
+# A column's scale comes from its values within this many standard deviations of a normal distribution.
+REACH = 2.2
+# A column that correlates this well with its normal scores stays linear.
+STRAIGHT = 0.97
+# The most linear pieces for one column and for all together, which bounds their cost: of the normal
+# scores, and as bins. Bins let a network bend sharply along one column.
+PIECES, ALL_PIECES = 14, 1400
+BINS, ALL_BINS = 8, 256
+# A bin needs this many rows to be more than noise.
+ROWS_PER_BIN = 24
+# Bins are small beside their column, so that weight decay prefers the straight line.
+BIN_HEIGHT = 0.5
 
 
-def _standardise(values: Array, centre: Array, slope: Array) -> Array:
-    """Scale, set missing values to the centre, and clip softly."""
+def _squeeze(scaled: Array) -> Array:
+    inside = namespace(scaled).clip(scaled, -FENCE, FENCE)
+    excess = scaled - inside
+    return inside + TAIL * excess / (TAIL + abs(excess))
+
+
+def _scale(values: Array, centre: Array, slope: Array) -> Array:
+    """Scale, and set gaps to the centre."""
     xp = namespace(values)
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = ((values - centre) * slope).clip(-1e6, 1e6)
-    scaled = xp.where(xp.isnan(scaled), 0.0, scaled)
-    inside = scaled.clip(-FENCE, FENCE)
-    excess = scaled - inside
-    return inside + excess / (1 + abs(excess) / TAIL)
+        scaled = xp.clip((values - centre) * slope, -1e6, 1e6)
+    return xp.where(xp.isnan(scaled), 0.0, scaled)
 
 
-def encode(encoding: Encoding, X: Any) -> Any:
-    """Return the scaled columns, then the missing-value flags, then the bins.
-
-    The encoding's floats must have X's precision and live where X does.
-    """
+def encode(encoding: Arrays, X: Any) -> Any:
+    """Return the scaled columns, then the gap flags, then the bins. The encoding has X's precision."""
     if not encoding:
         return X
     if sparse.issparse(X):
-        values = _standardise(X.data, 0.0, encoding["slope"][X.indices])
+        values = _squeeze(_scale(X.data, 0.0, encoding["slope"][X.indices]))
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
-    xp = namespace(X)
-    parts = [_standardise(X, encoding["centre"], encoding["slope"])]
+    xp, columns = namespace(X), X.T
+    if "low" in encoding:
+        columns = xp.minimum(xp.maximum(columns, encoding["low"][:, None]), encoding["high"][:, None])
+    scaled = _scale(columns, encoding["centre"][:, None], encoding["slope"][:, None])
+    main = _squeeze(scaled)
+    if "warped" in encoding:
+        knots, skewed = encoding["knots"][..., None], xp.take(scaled, encoding["warped"], axis=0)
+        pieces = xp.minimum(xp.maximum(skewed[:, None, :], knots[:, :-1, :]), knots[:, 1:, :])
+        scores = (encoding["rises"][:, None, :] @ pieces)[:, 0, :] + encoding["bases"][:, None]
+        main = xp.take(xp.concat([main, scores]), encoding["order"], axis=0)
+    parts = [main]
     if "flagged" in encoding:
-        parts.append(xp.isnan(X[:, encoding["flagged"]]) * xp.ones_like(parts[0][:, :1]))
+        parts.append(xp.astype(xp.isnan(xp.take(X, encoding["flagged"], axis=1).T), X.dtype))
     if "binned" in encoding:
-        ramps = xp.take(parts[0], encoding["binned"], 1) if xp is np else parts[0][:, encoding["binned"]]
-        ramps -= encoding["bin_start"]
-        ramps *= encoding["bin_slope"]
-        parts.append(ramps.clip(0.0, BIN_HEIGHT))
-    return xp.concatenate(parts, 1) if len(parts) > 1 else parts[0]
+        ramps = xp.take(main, encoding["binned"], axis=0)
+        ramps -= encoding["bin_start"][:, None]
+        ramps *= encoding["bin_slope"][:, None]
+        parts.append(xp.clip(ramps, 0.0, BIN_HEIGHT))
+    return (xp.concat(parts) if len(parts) > 1 else main).T
+
+
+def sources(encoding: Arrays, width: int) -> np.ndarray:
+    """Return the table's column that each encoded one comes from."""
+    return np.concatenate(
+        [np.arange(width), *(encoding[name] for name in ("flagged", "binned") if name in encoding)]
+    )
 
 
 def reciprocal(spread: np.ndarray) -> np.ndarray:
@@ -64,27 +85,7 @@ def reciprocal(spread: np.ndarray) -> np.ndarray:
     return np.divide(1.0, spread, out=np.zeros(spread.shape), where=spread > np.finfo(spread.dtype).tiny)
 
 
-def fit_encoding(sample: Any, *, complete: bool) -> Encoding:
-    """Fit the encoding to a sample of the rows, or to all of them if it is `complete`."""
-    if sparse.issparse(sample):
-        return fit_sparse_encoding(sample)
-    centre, spread = _low_and_extent(sample)
-    own = ~_shares_a_unit(centre, spread)
-    if not own.all():
-        spread[~own] = np.median(spread[~own]) / FENCE
-    ordered = np.sort(sample[:, own].T, axis=1).astype(np.float64)
-    centre[own], spread[own] = _centre_and_spread(ordered)
-    if not complete:
-        # A column that is constant here may be a rare flag, so it is scaled as one and not ignored.
-        spread = np.where(spread > 0, spread, np.maximum(1, abs(centre)) / BINARY_STEP)
-    encoding = {"centre": centre, "slope": reciprocal(spread)}
-    missing = np.isnan(sample).sum(0)
-    if len(flagged := np.flatnonzero((missing > 0) & (missing < len(sample)))):
-        encoding["flagged"] = flagged
-    return encoding
-
-
-def fit_sparse_encoding(sample: Any) -> Encoding:
+def fit_sparse_encoding(sample: Any) -> Arrays:
     """Keep the zeros and the columns' common unit, and scale down only columns that exceed it."""
     largest = np.zeros(sample.shape[1])
     np.fmax.at(largest, sample.indices, abs(sample.data))
@@ -92,43 +93,94 @@ def fit_sparse_encoding(sample: Any) -> Encoding:
     return {"centre": np.zeros(len(largest)), "slope": 1 / np.maximum(typical, largest / FENCE)}
 
 
-def pixel_columns(sample: np.ndarray) -> np.ndarray:
-    """Mark the columns that `fit_encoding` gives one scale."""
-    return _shares_a_unit(*_low_and_extent(sample))
+class Marginals:
+    """The distribution of each column of a sample, from which the encoding's parts are read off."""
 
+    def __init__(self, sample: np.ndarray) -> None:
+        self.low, self.high = (np.nan_to_num(end.reduce(sample)).astype(float) for end in (np.fmin, np.fmax))
+        self.n_rows, self.gaps = len(sample), np.isnan(sample).sum(0)
+        low, high = self.low.astype(sample.dtype), self.high.astype(sample.dtype)
+        #: The columns with more than two values. Only they are sorted.
+        self.graded = np.flatnonzero(((sample > low) & (sample < high)).any(0))
+        self.ordered = sample.T[self.graded]
+        self.ordered.sort(axis=1)
+        self.counts = self.n_rows - self.gaps[self.graded, None]
 
-def _low_and_extent(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = (np.nan_to_num(end.reduce(sample)).astype(np.float64) for end in (np.fmin, np.fmax))
-    return low, high - low
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """Return values that the graded columns have, at these shares of their rows."""
+        return np.take_along_axis(self.ordered, np.rint((self.counts - 1) * shares).astype(int), 1).astype(
+            float
+        )
 
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """Return the normal scores of such values, by their mean rank."""
+        ranks = [
+            column.searchsorted(some) + column.searchsorted(some, "right")
+            for column, some in zip(self.ordered, values.astype(self.ordered.dtype), strict=True)
+        ]
+        return ndtri(np.reshape(ranks, values.shape) / (2 * self.counts))
 
-def _shares_a_unit(low: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    """Mark pixel-like columns: most of a wide X, with one minimum and much the same range.
+    def linear(self, *, complete: bool, bounded: bool) -> Arrays:
+        """Return the scaling and the flags. `complete` tells whether the sample is all of the rows."""
+        centre, spread = self.low.copy(), (self.high - self.low) / BINARY_STEP
+        # At least the one most extreme value on each side is left out.
+        tail = min(0.25, max(ndtr(-REACH), 1 / self.n_rows))
+        low, lower, median, upper, high = self.quantiles(np.array([0, tail, 0.5, 1 - tail, 1])).T
+        ends = np.where((upper > lower)[:, None], np.c_[lower, upper], np.c_[low, high])
+        centre[self.graded], spread[self.graded] = median, (np.diff(ends) / np.diff(self.scores(ends)))[:, 0]
+        if not complete:
+            # A column that is constant here may be a rare flag, so it is scaled as one and not ignored.
+            spread = np.where(spread > 0, spread, np.maximum(1, abs(centre)) / BINARY_STEP)
+        encoding = {"centre": centre, "slope": reciprocal(spread)}
+        if len(flagged := np.flatnonzero((self.gaps > 0) & (self.gaps < self.n_rows))):
+            encoding["flagged"] = flagged
+        if bounded:
+            varies = self.high > self.low
+            encoding |= {
+                "low": np.where(varies, self.low, -np.inf),
+                "high": np.where(varies, self.high, np.inf),
+            }
+        return encoding
 
-    Scaled one by one, the rarely lit ones would count as much as the informative ones.
-    """
-    typical = np.median(extent)
-    alike = (low == np.median(low)) & (extent >= typical / 2) & (extent <= typical * 1.25) & (extent > 0)
-    return alike & (len(low) >= WIDE and alike.mean() > 0.5)
+    def _encoded(self, encoding: Arrays, values: np.ndarray) -> np.ndarray:
+        """Return what the encoding makes of some values of each graded column."""
+        rows = np.zeros((values.shape[1], len(self.low)))
+        rows[:, self.graded] = values.T
+        return encode(cast(encoding, float), rows).T[self.graded]
 
+    def warp(self, linear: Arrays) -> Arrays:
+        """Return broken lines that take the skewed columns to their normal scores."""
+        pieces = min(PIECES, ALL_PIECES // max(1, len(self.graded)))
+        if pieces < 3:
+            return {}
+        probes = self.quantiles((np.arange(100) + 0.5) / 100)
+        line, scores = self._encoded(linear, probes), self.scores(probes)
+        line, scores = line - line.mean(1, keepdims=True), scores - scores.mean(1, keepdims=True)
+        skewed = np.square((line * scores).sum(1)) < STRAIGHT**2 * (line**2).sum(1) * (scores**2).sum(1)
+        if not skewed.any():
+            return {}
+        values = self.quantiles(np.r_[0, ndtr(np.linspace(-REACH, REACH, pieces - 1)), 1])
+        warped, scores = self.graded[skewed], self.scores(values)[skewed]
+        knots = _scale(values[skewed], linear["centre"][warped, None], linear["slope"][warped, None])
+        # A narrower piece, far from the centre, would magnify float32's rounding.
+        widths = np.diff(knots)
+        rises = np.diff(scores) / np.maximum(widths, 1e-3 * abs(knots[:, 1:]) + 1e-9) * (widths > 0)
+        # The centre stays at 0, as that is where gaps go.
+        bases = -(rises * np.clip(0, knots[:, :-1], knots[:, 1:])).sum(1)
+        order = np.arange(len(self.low))
+        order[warped] = len(order) + np.arange(len(warped))
+        return {"warped": warped, "knots": knots, "rises": rises, "bases": bases, "order": order}
 
-def quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return observed values at these shares of each sorted row, whose NaNs stand last."""
-    last = np.maximum((~np.isnan(ordered)).sum(1, keepdims=True) - 1, 0)
-    return np.nan_to_num(np.take_along_axis(ordered, np.rint(last * shares).astype(int), 1))
-
-
-def _centre_and_spread(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's median and a standard deviation that outliers don't move."""
-    # At least the one most extreme value on each side is pulled in.
-    tail = min(0.25, max(WINSORISED, 1 / ordered.shape[1]))
-    low, lower, median, upper, high = quantiles(ordered, np.array([0, tail, 0.5, 1 - tail, 1])).T[..., None]
-    # The unit keeps squares of values near 1e300 finite.
-    unit = np.where(upper > lower, upper - lower, 1.0)
-    pulled_in = np.nan_to_num((ordered.clip(lower, upper) - median) / unit)
-    spread = (pulled_in.std(1, keepdims=True) * unit)[:, 0]
-    binary = ~((ordered > low) & (ordered < high)).any(1)
-    for column in np.flatnonzero((spread == 0) & ~binary):
-        distances = abs(ordered[column] - median[column])
-        spread[column] = np.median(distances[distances > 0])
-    return median[:, 0], np.where(binary, (high - low)[:, 0] / BINARY_STEP, spread)
+    def bins(self, encoding: Arrays, fineness: float) -> Arrays:
+        """Return ramps between the quantiles of each graded column."""
+        count = int(
+            min(fineness * min(BINS, ALL_BINS / max(1, len(self.graded))), self.n_rows / ROWS_PER_BIN)
+        )
+        if count < 2 or not len(self.graded):
+            return {}
+        edges = self._encoded(encoding, self.quantiles(np.linspace(0, 1, count + 1)))
+        widths = np.diff(edges)
+        real = widths > 1e-3
+        column, bin_ = np.nonzero(real & (real.sum(1, keepdims=True) > 1))
+        bins = {"binned": self.graded[column], "bin_start": edges[column, bin_]}
+        return bins | {"bin_slope": BIN_HEIGHT / widths[column, bin_]} if len(column) else {}

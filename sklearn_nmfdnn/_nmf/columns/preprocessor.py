@@ -1,20 +1,20 @@
-"""The whole way from a matrix to the network's inputs, fitted on a bounded sample and applied by batch."""
+"""The whole way from a table to the network's inputs, fitted on a bounded sample and applied by batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .bins import fit_bins
-from .encoding import Encoding, encode, fit_encoding, fit_sparse_encoding
-from .projection import Projection, Rank, fit_projection, fit_scale, project, projected_width
-from .rows import Matrix, cells_per_row, chunks, float_type, read, stays_sparse
+from ..arrays import Arrays, cast
+from .encoding import Marginals, encode, fit_sparse_encoding
+from .projection import Rank, fit_basis, fit_projection, project
 from .running import Moments, running_encoding, update_moments
+from .table import Table, chunks
 
 # The sample has about this many cells, within these numbers of rows.
-SAMPLE_CELLS, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 5_000_000, 256, 20_000
-# A projection that magnifies more than this would magnify float32's rounding past 1e-5.
+SAMPLE_CELLS, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 4_000_000, 256, 10_000
+# A basis that magnifies more than this would magnify float32's rounding past 1e-5.
 MAX_SINGLE_PRECISION_GAIN = 20.0
 
 
@@ -22,96 +22,98 @@ MAX_SINGLE_PRECISION_GAIN = 20.0
 class Preprocessor:
     """An encoding and a projection, with the statistics behind them while they follow a stream."""
 
-    encoding: Encoding
-    projection: Projection
+    encoding: Arrays
+    projection: Arrays
+    spread: np.ndarray  # of each input of the first layer
     rank: int
     needs_double: bool = False
     takes_sparse: bool = False  # it was fitted on sparse rows, and keeps their zeros
     moments: Moments | None = None
 
-    @property
-    def width(self) -> int:
-        """The number of inputs of the first layer."""
-        return projected_width(self.projection)
+    def read(self, table: Table, rows: slice | np.ndarray) -> Any:
+        """Return rows in the form and precision in which they are preprocessed."""
+        return table.read(rows, dense=not self.takes_sparse).astype(self.precision(table), copy=False)
 
-    def reads_sparse(self, X: Matrix) -> bool:
-        """Tell whether `read` gives sparse blocks of X."""
-        return self.takes_sparse and stays_sparse(X)
-
-    def read(self, X: Matrix, rows: slice | np.ndarray) -> Any:
-        """Return rows of X in the form and precision in which they are preprocessed."""
-        return read(X, rows, dense=not self.takes_sparse).astype(self.precision(float_type(X)), copy=False)
-
-    def precision(self, dtype: Any) -> Any:
-        """Return the precision in which to preprocess an X of this one."""
-        return np.float64 if self.needs_double else dtype
+    def precision(self, table: Table) -> Any:
+        """Return the precision in which to preprocess a table."""
+        return np.float64 if self.needs_double else table.dtype
 
     def cast(self, dtype: Any) -> "Preprocessor":
         """Return the stages in the precision of the blocks that they will get."""
-        return Preprocessor(cast(self.encoding, dtype), cast(self.projection, dtype), self.rank)
+        if dtype == np.float64:
+            return self
+        return replace(self, encoding=cast(self.encoding, dtype), projection=cast(self.projection, dtype))
 
     def __call__(self, block: Any) -> Any:
         """Return the first layer's inputs for a block of rows."""
         return project(self.projection, encode(self.encoding, block))
 
 
-def cast(arrays: dict[str, np.ndarray], dtype: Any) -> dict[str, np.ndarray]:
-    """Return the arrays with their floats in this precision."""
-    return {
-        name: array.astype(dtype, copy=False) if array.dtype.kind == "f" else array
-        for name, array in arrays.items()
-    }
-
-
-def sample_of(X: Matrix, rows: np.ndarray) -> slice:
-    """Return evenly spaced positions in `rows`, few enough to fit the preprocessing on."""
-    size = min(max(SAMPLE_CELLS // cells_per_row(X), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
-    return slice(None, None, -(-len(rows) // size))
+def sample_of(table: Table) -> slice:
+    """Return evenly spaced rows, few enough to fit the preprocessing on."""
+    size = min(max(SAMPLE_CELLS // max(1, table.cells_per_row), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
+    return slice(None, None, -(-table.n_rows // size))
 
 
 def fit_preprocessor(
-    sample: Any,
+    table: Table,
     targets: np.ndarray,
-    weights: np.ndarray,
     *,
     automatic: bool,
     rank: Rank,
-    complete: bool = True,
-    fineness: float = 1.0,
+    bounded: bool = False,
+    fineness: float = 1,
 ) -> Preprocessor:
-    """Fit to a block of rows. Unless `automatic`, X is only centred, scaled as a whole and cut to `rank`."""
-    encoding = fit_encoding(sample, complete=complete) if automatic else {}
-    features = _encode_sample(encoding, sample)
-    width = features.shape[1]
-    binnable = automatic and not sparse.issparse(sample)
-    if binnable and (bins := fit_bins(sample, features[:, : sample.shape[1]], targets, fineness)):
-        encoding |= bins
-        features = _encode_sample(encoding, sample)
-    projection, kept = fit_projection(features, targets, weights, width=width, rank=rank, guided=automatic)
-    matrices = (projection[name] for name in ("basis", "directions") if name in projection)
-    magnifies = any(np.linalg.norm(matrix, axis=0).max() > MAX_SINGLE_PRECISION_GAIN for matrix in matrices)
-    return Preprocessor(encoding, projection, min(kept, sample.shape[1]), magnifies, sparse.issparse(sample))
-
-
-def _encode_sample(encoding: Encoding, sample: Any) -> Any:
-    arrays = cast(encoding, sample.dtype)
+    """Fit to a table. Unless `automatic`, it is only centred, scaled as a whole and cut to `rank`."""
+    rows = sample_of(table)
+    sample = table.read(rows)
     if sparse.issparse(sample):
-        return encode(arrays, sample)
-    return np.concatenate([encode(arrays, sample[chunk]) for chunk in chunks(*sample.shape)])
+        if rank not in ("auto", None):
+            raise ValueError(
+                f"rank={rank!r} would make this sparse X of {table.width} columns dense. "
+                "Use rank='auto', or put a TruncatedSVD before the estimator."
+            )
+        encoding = fit_sparse_encoding(sample) if automatic else {}
+        return Preprocessor(
+            encoding, *fit_projection(encode(encoding, sample)), table.width, takes_sparse=True
+        )
+    marginals = Marginals(sample) if automatic else None
+    encoding = marginals.linear(complete=len(sample) == table.n_rows, bounded=bounded) if marginals else {}
+    # Levels are no measurements, so unless the user asks, only the numeric columns are mixed.
+    width = table.leading if rank in ("auto", None) else table.width
+    scaling = {name: encoding[name][:width] for name in ("centre", "slope") if name in encoding}
+    basis, raised = None, False
+    if width:
+        basis, raised = fit_basis(
+            _encode(scaling, sample[:, :width]), targets[rows] if automatic else None, rank
+        )
+    if marginals and basis is None:  # bending the columns would undo the relations that a basis rests on
+        encoding |= marginals.warp(encoding)
+    if marginals:
+        encoding |= marginals.bins(encoding, fineness)
+    kept = table.width if basis is None else table.width - width + basis.shape[1]
+    magnifies = (
+        raised and basis is not None and np.linalg.norm(basis, axis=0).max() > MAX_SINGLE_PRECISION_GAIN
+    )
+    return Preprocessor(encoding, *fit_projection(_encode(encoding, sample), basis), kept, bool(magnifies))
 
 
-def follow_stream(
-    previous: Preprocessor | None, X: Matrix, rows: np.ndarray, *, automatic: bool
-) -> Preprocessor:
+def _encode(encoding: Arrays, sample: np.ndarray) -> np.ndarray:
+    arrays = cast(encoding, sample.dtype)
+    width = sample.shape[1] + len(encoding.get("binned", ()))
+    return np.concatenate([encode(arrays, sample[rows]) for rows in chunks(len(sample), width)])
+
+
+def follow_stream(previous: Preprocessor | None, table: Table, *, automatic: bool) -> Preprocessor:
     """Return the preprocessing after one more chunk. One that was fitted whole stays as it is."""
     if previous is not None and previous.moments is None:
         return previous
-    sample, width = read(X, rows[sample_of(X, rows)], dense=previous is not None), X.shape[1]
-    if sparse.issparse(sample):
-        encoding = fit_sparse_encoding(sample) if automatic else {}
-        return Preprocessor(encoding, fit_scale(encode(encoding, sample)), width, takes_sparse=True)
-    unchanged = {"mean": np.zeros(width), "gain": np.array(1.0)}
+    if previous is None and table.is_sparse:
+        return fit_preprocessor(table, np.empty(0), automatic=automatic, rank=None)
+    unchanged = {"mean": np.zeros(table.width), "gain": np.array(1.0)}
     if not automatic:
-        return Preprocessor({}, unchanged, width)
-    moments = update_moments(previous.moments if previous else None, sample.astype(np.float64))
-    return Preprocessor(running_encoding(moments), unchanged, width, moments=moments)
+        return Preprocessor({}, unchanged, np.ones(table.width), table.width)
+    sample = table.read(sample_of(table), dense=True).astype(np.float64, copy=False)
+    moments = update_moments(previous.moments if previous else None, sample)
+    encoding = running_encoding(moments)
+    return Preprocessor(encoding, unchanged, moments.spread * encoding["slope"], table.width, moments=moments)

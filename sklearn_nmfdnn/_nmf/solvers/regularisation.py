@@ -1,106 +1,106 @@
-"""How the damped solver spends `alpha`: noise on the inputs, weight decay and shrinkage of whole inputs."""
+"""Noise on the inputs, weight decay and shrinkage of whole inputs, all set by one strength.
+
+    strength = √(alpha / 0.001) · √(100 columns / rows) · the share of y that is unexplained
+
+That share is measured on held-out rows where the fit has them, and else on recent batches.
+"""
 
 import math
+from collections.abc import Callable
 
-import torch
-from torch import Tensor
+import numpy as np
+from scipy import sparse
 
+from ..arrays import Array, namespace, relu_
 from ..mlp import Layer
-from .base import Problem
+from .base import Memory, Problem
 
-# The alpha at which the constants below hold. Strength grows as its square root, so that a grid over
-# several decades runs from overfit to underfit.
 USUAL_ALPHA = 1e-3
-# Regularisation is at full strength from this many passes over the rows.
+SP = 1
+NP = 0.5
+CP = 0
+FS = 0
+# Rows that are seen once can't be overfitted. The strength is full from this many passes.
 MANY_EPOCHS = 6
-# Noise, in input spreads, for 100 rows a column while nothing of y is explained. It falls with the
-# unexplained share, so it stays high on a noisy target and vanishes on a clean one.
-NOISE, MAX_NOISE = 1.3, 1.15
-# The share of it that is left as training ends.
-FINAL_NOISE = 0.45
+# Each is (factor, power of the strength, ceiling). Noise is in an input's spread; the others are a step's.
+NOISE = (1.1, 0.6, 1.1)
+DECAY = (0.035, 1.0, 0.15)
+SHRINKAGE = (0.1275, 0.5, 0.2)
+# The share of the noise that is left as training ends.
+FINAL_NOISE = 0.4
 # It rises over this many steps, so that a clean target is found before the noise can hide it.
 NOISE_RAMP = 12
-# A classifier that sees its rows often keeps this much, times the spacing of the rows.
-CLASS_NOISE = 0.38
-# How fast the unexplained share follows the batches.
-LEVEL_RATE = 0.35
-# Weight decay a step at 2,000 rows, and the power of the rows by which it falls.
-DECAY, DECAY_POWER, MAX_DECAY = 0.007, 0.4, 0.15
-# Fewer rows than this decay no faster.
-FEW_ROWS = 100
-# Each input's weights shrink together by this share of the mean input's, a step, at 20 columns.
-SHRINKAGE, MAX_SHRINKAGE = 0.045, 0.15
-# Both hold when this share of y is unexplained. Decay is proportional to the share, and shrinkage follows
-# this power of it, as a clean target can still have useless columns.
-USUAL_SHARE, SHRINKAGE_POWER = 0.2, 0.4
-# Labels start this smooth and sharpen as training ends, which leaves the probabilities calibrated.
+# Labels start this smooth and sharpen as training ends.
 SMOOTHING = 0.1
-# Noise is a window on one pool of normal numbers, which is cheaper than drawing it anew.
-POOL_SLACK = 1 << 14
+# A step on fewer rows than this moves the weights less, so it decays them less.
+FULL_DECAY_ROWS = 100
 
 
 class Regulariser:
     """The regularisation of one group of networks."""
 
-    def __init__(self, problem: Problem, memory: dict[str, Tensor], random: torch.Generator) -> None:
-        self.problem, self.memory, self.random = problem, memory, random
-        self.pool = torch.empty(0)
-        self.windows = 0
-        strength = math.sqrt(problem.alpha / USUAL_ALPHA)
-        rows, columns = problem.effective_rows, problem.n_columns
-        # Rows that are seen once can't be overfitted.
-        strength *= min(1, math.log1p(problem.epochs) / math.log1p(MANY_EPOCHS)) ** 2
-        scarcity = (2000 / max(rows, FEW_ROWS)) ** DECAY_POWER
-        self.decay = DECAY * strength * scarcity
-        self.shrinkage = min(MAX_SHRINKAGE, SHRINKAGE * strength * scarcity**0.5 * (columns / 20) ** 0.3)
-        if problem.rotated:
-            self.shrinkage = 0.0
-        self.noise = strength**0.5 * min(MAX_NOISE, NOISE * math.sqrt(100 * columns / rows))
-        self.floor = 0.0
-        self.smoothing = 0.0
-        if problem.loss.classifies:
-            self.floor = strength**0.5 * CLASS_NOISE * rows ** (-2 / columns)
-            self.smoothing = SMOOTHING
+    def __init__(
+        self, problem: Problem, memory: Memory, random: np.random.Generator, array: Callable[..., Array]
+    ) -> None:
+        self.problem, self.memory, self.random, self.array = problem, memory, random, array
+        self.pool: Array = None
+        self.steps = 0
+        self.baseline = array(problem.baseline)
+        self.expect(problem.baseline_loss)
 
-    def perturb(self, X: Tensor, pace: float) -> Tensor:
+    def expect(self, loss: float) -> None:
+        """Set each kind of regularisation from the loss that new rows would have."""
+        problem = self.problem
+        share = min(1, max(0, loss) / (problem.baseline_loss + 1e-12)) ** problem.loss.power
+        seen = min(1, math.log1p(problem.epochs) / math.log1p(MANY_EPOCHS)) ** 2
+        strength = (
+            seen
+            * 0.5
+            * (2 * share) ** SP
+            * (100 * problem.n_columns / (problem.n_rows * problem.credit)) ** NP
+            * (problem.n_columns / 15) ** CP
+        )
+        self.noise, self.decay, self.shrinkage = (
+            min(factor * strength**power, ceiling) * (problem.alpha / USUAL_ALPHA) ** (power / 2)
+            for factor, power, ceiling in (NOISE, DECAY, SHRINKAGE)
+        )
+
+    def perturb(self, X: Array, pace: float) -> Array:
         """Add noise to a dense batch, in place."""
-        if X.is_sparse_csr or "unexplained" not in self.memory:
+        self.steps += 1
+        if sparse.issparse(X) or self.steps == 1:
             return X
-        if len(self.pool) < X.numel() + POOL_SLACK * (self.windows > 0):
-            size = X.numel() + 2 * POOL_SLACK * (self.windows > 0)
-            self.pool = X.new_empty(size).normal_(generator=self.random)
-        # A stride coprime to any slack visits the windows in a scattered order.
-        start = self.windows * 7919 % (len(self.pool) - X.numel() + 1)
-        self.windows += 1
-        noise = self.noise * (FINAL_NOISE + (1 - FINAL_NOISE) * pace) * min(1, self.windows / NOISE_RAMP)
-        size = (self.memory["unexplained"] * noise).clamp_(min=self.floor)
-        return X.addcmul_(self.pool[start : start + X.numel()].view_as(X), size)
+        group, n_rows, width = X.shape
+        # Noise is a window on one pool of rows, which is cheaper than drawing it anew.
+        size = group * n_rows
+        if self.pool is None:
+            pool = self.random.random((size + 256, width), np.float32) - 0.5
+            self.pool = self.array(pool * (12**0.5 * self.problem.spread).astype(np.float32))
+        start = self.random.integers(len(self.pool) - size + 1)
+        level = (FINAL_NOISE + (1 - FINAL_NOISE) * pace) * min(1, self.steps / NOISE_RAMP)
+        X += self.pool[start : start + size].reshape(X.shape) * (level * self.noise)
+        return X
 
-    def residual(self, Y: Tensor, prediction: Tensor, pace: float) -> Tensor:
-        """Return the residual to train on, and note how much of Y it leaves unexplained."""
-        residual = Y - prediction
-        share = residual.square().sum((1, 2), keepdim=True)
-        share = share.div_(Y.shape[1] * self.problem.target_variance + 1e-12).clamp_(1e-12, 1)
-        self.memory["unexplained"] = self.memory.get("unexplained", share).lerp(share, LEVEL_RATE)
-        if self.smoothing:
-            smoothing = self.smoothing * pace
-            residual.add_(Y, alpha=-smoothing).add_(smoothing / max(2, Y.shape[2]))
-        return residual
+    def smooth(self, Y: Array, pace: float) -> Array:
+        """Return the targets to step towards."""
+        if not self.problem.loss.classifies:
+            return Y
+        return Y + SMOOTHING * (FS + (1 - FS) * pace) * (self.baseline - Y)
 
     def shrink(self, layers: list[Layer], n_rows: int, pace: float) -> None:
         """Decay the weights, in step with how far they have just moved."""
-        pace *= min(1, n_rows / FEW_ROWS) ** 0.5
-        share = self.memory["unexplained"] / USUAL_SHARE
-        keep = 1 - (share * self.decay).clamp_(max=MAX_DECAY) * pace
-        shrinkage = share.pow_(SHRINKAGE_POWER).mul_(keep).mul_(-self.shrinkage * pace)
-        first = layers[0][0]
-        norms = torch.linalg.vector_norm(first, dim=2, keepdim=True).add_(1e-12)
-        excess = norms.mean(1, keepdim=True).div(norms).mul_(shrinkage)
-        first.mul_(excess.add_(keep).clamp_(min=0))
+        pace *= min(1, n_rows / FULL_DECAY_ROWS) ** 0.5
+        keep, first = 1 - min(self.decay, 0.5) * pace, layers[0][0]
+        if self.problem.rotated:
+            first *= keep
+        else:
+            norms = (namespace(first).vecdot(first, first) ** 0.5 + 1e-12)[..., None]
+            cut = norms.sum(1, keepdims=True) * (keep * min(self.shrinkage, 0.5) * pace / first.shape[1])
+            first *= relu_(keep - cut / norms)
         if top := len(layers) - 1:
             # The output shrinks towards its mean, which the steps would be too slow to bring back.
-            layers[top][1].addcmul_(self.memory[f"mean_{top}"] @ layers[top][0], 1 - keep)
-        for weights, _ in layers[1:]:
-            weights.mul_(keep)
-        for _, bias in layers[:-1]:
-            bias.mul_(keep)  # or it would run away, trying to make up for the weights
+            weights, bias = layers[top]
+            bias += (self.memory.means[top] @ weights) * (1 - keep)
+        # The hidden biases too, or they would run away, trying to make up for the weights.
+        for array in (*(weights for weights, _ in layers[1:]), *(bias for _, bias in layers[:-1])):
+            array *= keep

@@ -1,1 +1,1 @@
-"""Epochs, batches, stopping and parallel networks, in torch, for whichever solver."""
+"""Epochs, batches, checks and parallel networks, for whichever solver and device."""

@@ -3,25 +3,27 @@
 from threading import Lock
 from typing import Any
 
-from tqdm.auto import tqdm
-
 
 class Monitor:
     """Shared by the threads of one fit. A copy sent to another process does nothing."""
 
     def __init__(self, epochs: int = 0, *, verbose: bool = False) -> None:
-        self.bar = tqdm(total=epochs, unit="epoch") if verbose else None
+        self.bar = None
+        if verbose:
+            from tqdm.auto import tqdm
+
+            self.bar = tqdm(total=epochs, unit="epoch")
         self.lock = Lock()
         self.cancelled = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Monitor, ()
 
-    def report(self, loss: float) -> None:
+    def report(self, loss: Any) -> None:
         """Count one epoch of one group."""
         if self.bar is not None:
             with self.lock:
-                self.bar.set_postfix(loss=f"{loss:.4g}", refresh=False)
+                self.bar.set_postfix(loss=f"{float(loss):.4g}", refresh=False)
                 self.bar.update()
 
     def finish(self, epochs: int) -> None:

@@ -1,36 +1,46 @@
-"""torch's thread count, changed for the length of a fit and then put back."""
+"""The number of BLAS threads, changed for the length of a fit and then put back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from threading import Lock
+from typing import Any
 
-import torch
+from threadpoolctl import ThreadpoolController
 
-_lock = Lock()
-# The count that each running fit will put back. Setting it also sets the default of new threads, so a
-# fit that starts while another runs must not take what it finds for the user's choice.
+_lock, _undo = Lock(), ExitStack()
+# The count belongs to the process. While fits overlap, the first has set it and the last puts it back.
 _found: list[int] = []
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _count() -> int:
+    return _found[0] if _found else max((one.num_threads for one in _libraries().lib_controllers), default=1)
 
 
 def available_threads() -> int:
     """Return the user's thread count."""
     with _lock:
-        return _found[0] if _found else torch.get_num_threads()
+        return _count()
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Run the block with this many threads in the calling thread."""
+def blas_threads(count: int) -> Iterator[None]:
+    """Run the block with at most this many threads for each product."""
     with _lock:
-        current = torch.get_num_threads()
-        original = _found[0] if _found else current
-        _found.append(original)
-        if current != count:
-            torch.set_num_threads(count)
+        if not _found and count < _count():
+            _found.append(_count())
+            _undo.enter_context(_libraries().limit(limits=count))
+        else:
+            _found.append(_count())
     try:
         yield
     finally:
         with _lock:
             _found.pop()
-            if count != original:
-                torch.set_num_threads(original)
+            if not _found:
+                _undo.close()

@@ -2,17 +2,18 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from numpy.testing import assert_allclose
+from scipy.stats import norm, rankdata
 from sklearn.decomposition import PCA
 
+from sklearn_nmfdnn._nmf.columns.encoding import ALL_BINS, encode
 from sklearn_nmfdnn._nmf.columns.preprocessor import fit_preprocessor
-from sklearn_nmfdnn._nmf.columns.rows import distinct_rows
 from sklearn_nmfdnn._nmf.columns.running import update_moments
+from sklearn_nmfdnn._nmf.columns.table import Table
 
 
 def fit(X, rank="auto", automatic=True):
-    return fit_preprocessor(X, X[:, :1], np.ones(len(X)), automatic=automatic, rank=rank)
+    return fit_preprocessor(Table(X, len(X)), X[:, :1], automatic=automatic, rank=rank)
 
 
 def correlated(width, rank):
@@ -34,50 +35,25 @@ def test_the_cut_is_that_of_pca(rank):
     assert_allclose(abs(ours), abs(pca) / np.sqrt(np.mean(pca**2)), atol=1e-6)
 
 
-@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
-def test_distinct_rows_are_numpys_in_any_order(container):
+def test_skewed_columns_become_their_normal_scores_and_others_stay_linear():
     random = np.random.default_rng(0)
-    X, y = np.zeros((500, 3000)), random.integers(2, size=500)
-    X[:, [0, 7, 2999]] = random.integers(-1, 2, size=(500, 3))
-    order = random.permutation(500)
-    (rows, counts), (again, _) = (
-        distinct_rows(container(X[at]), y[at], None) for at in (np.arange(500), order)
-    )
-    expected = np.unique(np.c_[X[:, [0, 7, 2999]], y], axis=0, return_counts=True)[1]
-    assert sorted(counts) == sorted(expected)
-    assert_array_equal(X[rows], X[order][again])
+    X = np.c_[random.uniform(size=2000), random.lognormal(sigma=3, size=2000), random.standard_cauchy(2000)]
+    encoded = encode(fit(X).encoding, X)
+    assert np.corrcoef(encoded[:, 0], X[:, 0])[0, 1] == pytest.approx(1)
+    assert abs(encoded[:, 1:3] - norm.ppf((rankdata(X[:, 1:], axis=0) - 0.5) / 2000)).mean(0).max() < 0.08
 
 
-def test_rows_that_differ_only_in_signs_or_order_stay_distinct():
-    signs = 1 - 2.0 * ((np.arange(2**16)[:, None] >> np.arange(16)) & 1)
-    for dtype in (np.float32, np.float64):
-        assert len(distinct_rows(signs.astype(dtype), np.zeros(2**16), None)[0]) == 2**16
-
-
-@pytest.mark.parametrize("width", [6, 150])
-def test_bins_go_to_the_columns_along_which_the_target_bends(width):
-    random = np.random.default_rng(0)
-    X = random.normal(size=(2000, width))
-    y = 5 * X[:, 0] + abs(X[:, 1]) + np.sin(3 * X[:, 2]) + random.normal(size=2000)
-    binned = set(fit_preprocessor(X, y[:, None], np.ones(2000), automatic=True, rank=None).encoding["binned"])
-    assert {1, 2} <= binned
-    assert 0 not in binned
-    assert len(binned) <= 2 + width / 10
-
-
-def test_pixels_get_no_bins():
-    X = np.random.default_rng(0).integers(256, size=(1000, 256)).astype(float)
-    y = abs(X[:, :1] - 128)
-    assert "binned" not in fit_preprocessor(X, y, np.ones(1000), automatic=True, rank=None).encoding
+def test_bins_keep_to_their_budget_at_any_width():
+    X = np.random.default_rng(0).normal(size=(600, 300))
+    counts = [len(fit(X[:, :width]).encoding.get("binned", ())) for width in (5, 50, 120, 300)]
+    assert 0 == counts[3] < counts[0] < counts[1] <= ALL_BINS
+    assert counts[2] <= ALL_BINS
 
 
 def test_a_flag_that_the_sample_missed_still_reaches_the_network():
-    sample, row = np.c_[np.arange(50.0), np.zeros(50)], np.array([[3.0, 0], [3.0, 1]])
-    for complete in (True, False):
-        stages = fit_preprocessor(
-            sample, sample[:, :1], np.ones(50), automatic=True, rank=None, complete=complete
-        )
-        assert np.array_equal(*stages(row)) == complete
+    rows = np.array([[3.0, 0], [3.0, 1]])
+    for n_rows, sampled in ((50, False), (50_000, True)):
+        assert np.array_equal(*fit(np.c_[np.arange(n_rows), np.zeros(n_rows)])(rows)) != sampled
 
 
 def test_running_moments_settle_on_the_streams_own():
@@ -86,5 +62,5 @@ def test_running_moments_settle_on_the_streams_own():
     stream[200, 0], stream[::2, :, 1] = 1e15, np.nan
     for chunk in stream:
         moments = update_moments(moments, chunk)
-    assert_allclose([moments["mean"][0], moments["spread"][0]], [50, 3], atol=1)
-    assert np.isfinite(moments["spread"][1])
+    assert_allclose([moments.mean[0], moments.spread[0]], [50, 3], atol=1)
+    assert np.isfinite(moments.spread[1])

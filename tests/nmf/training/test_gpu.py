@@ -1,4 +1,4 @@
-"""The same code on a GPU, and the GPU's way of training all networks as one group."""
+"""The same code on torch, where all networks train as one group: on the CPU, and on a GPU if there is one."""
 
 import pickle
 
@@ -7,23 +7,22 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 
-from sklearn_nmfdnn import NMFMLPClassifier
+from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 from sklearn_nmfdnn._nmf.losses import LOSSES
-from sklearn_nmfdnn._nmf.solvers import Problem
+from sklearn_nmfdnn._nmf.solvers import Memory, Problem
 from sklearn_nmfdnn._nmf.solvers.damped import DampedSolver
-from sklearn_nmfdnn._nmf.training import dataset, parallel
+from sklearn_nmfdnn._nmf.training import dataset
 
 X, y = load_digits(return_X_y=True)
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=gpu)])
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=gpu)])
 @pytest.mark.parametrize("solver", ["damped", "classic"])
 @pytest.mark.parametrize("cached", [True, False])
 def test_networks_train_as_one_group(monkeypatch, device, solver, cached):
-    monkeypatch.setattr(parallel, "_group_size", lambda data, device, count, step: count)
     if not cached:
-        monkeypatch.setattr(dataset.Dataset, "cached", lambda self, device: self)
+        monkeypatch.setattr(dataset, "DEVICE_CACHE_BYTES", 0)
     model = NMFMLPClassifier(
         (48, 48),
         solver=solver,
@@ -39,30 +38,25 @@ def test_networks_train_as_one_group(monkeypatch, device, solver, cached):
     assert b"torch" not in pickle.dumps(model)
 
 
-@gpu
-def test_a_step_does_not_wait_for_the_host(monkeypatch):
-    step = DampedSolver.step
-
-    def strict(self, *arguments):
-        torch.cuda.set_sync_debug_mode("error")
-        try:
-            return step(self, *arguments)
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-
-    monkeypatch.setattr(DampedSolver, "step", strict)
-    assert NMFMLPClassifier(device="cuda", batch_size=600, n_parallel_networks=2).fit(X, y).score(X, y) > 0.97
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=gpu)])
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "poisson", "gamma"])
+def test_torch_fits_as_well_as_numpy(device, loss):
+    targets = np.where(np.eye(2)[y % 2] * (y[:, None] > 7), np.nan, X[:, 20:22] + 1)
+    on_numpy, on_torch = (
+        NMFMLPRegressor((16,), loss=loss, device=name, max_iter=6, random_state=0)
+        .fit(X, targets)
+        .score(X, targets)
+        for name in ("cpu", device)
+    )
+    assert on_torch == pytest.approx(on_numpy, abs=0.02)
 
 
 def test_a_step_reads_no_value_back():
     """Tensors on the meta device have no values, so reading one on the host fails."""
-    problem = Problem(
-        (8, 16, 16, 3), LOSSES["softmax"], 1e-3, 1e-5, 600, 600, 8, False, 5, np.full(3, 1 / 3), 0.7
-    )
-    random = torch.Generator()
-    solver = DampedSolver(problem, [], {}, random)
-    solver.start(torch.empty(2, 600, 8), torch.empty(2, 600, 3))
-    solver.layers = [(W.to("meta"), b.to("meta")) for W, b in solver.layers]
-    for _ in range(3):
-        loss = solver.step(torch.empty(2, 600, 8, device="meta"), torch.empty(2, 600, 3, device="meta"), 1.0)
-    assert (loss.shape, loss.device.type) == ((2,), "meta")
+    sizes, X, Y = (8, 16, 16, 3), torch.empty(2, 600, 8, device="meta"), torch.empty(2, 600, 3, device="meta")
+    problem = Problem(sizes, LOSSES["softmax"], np.full(3, 1 / 3), 1.1, np.ones(8), 8, 600, 5, device="meta")
+    solver = DampedSolver(problem, [], Memory(), np.random.default_rng(0))
+    solver.start(X, Y)
+    losses = [solver.step(X, Y, 1.0) for _ in range(3)]
+    arrays = [*losses, *(array for layer in solver.layers for array in layer)]
+    assert {(array.device.type, array.dtype) for array in arrays} == {("meta", torch.float32)}

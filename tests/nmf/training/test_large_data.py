@@ -20,7 +20,7 @@ from sklearn_nmfdnn import NMFMLPClassifier
 
 X = np.load(sys.argv[1], mmap_mode="r")
 y = np.arange(len(X)) * 2 // len(X)
-NMFMLPClassifier((8,), max_iter=1).fit(X[::100], y[::100]).predict(X[:5000])  # loads torch and its threads
+NMFMLPClassifier((8,), max_iter=1).fit(X[::100], y[::100]).predict(X[:5000])  # starts BLAS's threads
 used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_DATA, (used + (250 << 20),) * 2)
 print(NMFMLPClassifier((16,), max_iter=1, random_state=0).fit(X, y).score(X, y))
@@ -100,10 +100,8 @@ def test_a_dense_model_predicts_wide_sparse_rows_alike():
     assert_allclose(model.partial_fit(X, y).predict_proba(X), model.predict_proba(X.toarray()))
 
 
-@pytest.mark.parametrize("length", [7, 1000])
-def test_an_epoch_draws_each_row_as_often_as_its_weight_asks(length):
+def test_an_epoch_draws_each_row_as_often_as_its_weight_asks():
     weights = np.random.default_rng(0).exponential(size=50)
-    data = dataset.Dataset(None, None, np.arange(50), weights, 0, None)
-    times = np.bincount(dataset.draw_epoch(data, length, np.random.default_rng(1)), minlength=50)
-    assert times.sum() == length
-    assert abs(times - length * weights / weights.sum()).max() < 1
+    times = np.bincount(dataset.draw_epoch(np.arange(50), weights, np.random.default_rng(1)), minlength=50)
+    assert times.sum() == 50
+    assert abs(times - weights / weights.mean()).max() < 1

@@ -7,10 +7,10 @@ from concurrent.futures import CancelledError
 import joblib
 import numpy as np
 import pytest
-import torch
 from distributed import Client, KilledWorker, LocalCluster, get_task_stream
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_friedman1
+from threadpoolctl import ThreadpoolController
 
 from sklearn_nmfdnn import NMFMLPRegressor
 from sklearn_nmfdnn._nmf.solvers.damped import DampedSolver
@@ -53,7 +53,11 @@ def test_groups_of_unequal_size_add_up_to_the_networks_asked_for(count):
 
 def test_averaged_networks_train_longer_only_where_rows_are_plenty():
     def epochs(n_rows, count):
-        return NMFMLPRegressor((4,), n_parallel_networks=count).fit(X[:n_rows], y[:n_rows]).n_iter_
+        return (
+            NMFMLPRegressor((4,), n_parallel_networks=count, early_stopping=False)
+            .fit(X[:n_rows], y[:n_rows])
+            .n_iter_
+        )
 
     assert epochs(200, 8) == epochs(200, 1)
     assert epochs(3000, 1) < epochs(3000, 8) == epochs(3000, 16)
@@ -62,9 +66,13 @@ def test_averaged_networks_train_longer_only_where_rows_are_plenty():
 @pytest.mark.parametrize("n_jobs", [1, 2, 64])
 def test_workers_do_not_oversubscribe_the_cores(monkeypatch, n_jobs):
     step, threads = DampedSolver.step, set()
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def blas_threads():
+        return max(library.num_threads for library in libraries)
 
     def observed(self, *arguments):
-        threads.add(torch.get_num_threads())
+        threads.add(blas_threads())
         return step(self, *arguments)
 
     monkeypatch.setattr(DampedSolver, "step", observed)
@@ -73,7 +81,7 @@ def test_workers_do_not_oversubscribe_the_cores(monkeypatch, n_jobs):
     fit(n_jobs=n_jobs)
     workers = parallel._count_workers(n_jobs, 4)
     assert workers == min(n_jobs, 4, joblib.cpu_count())
-    assert threads == {max(1, torch.get_num_threads() // workers)}
+    assert threads == {max(1, blas_threads() // workers)}
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 # Options that pass straight through, with the function's own defaults.
-_PASSED = ("kind", "n_steps", "random_state", "device", "n_variables", "delay")
+_PASSED = ("kind", "n_steps", "random_state", "device", "n_programs", "n_variables", "delay")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--programs", type=Path, nargs="+", metavar="BNET", help="train on these .bnet files, not on ours")
     add("--start", metavar="FILE", help="carry on from a checkpoint, or from 'default'")
     add("--device", help="a torch device (default: cpu)")
-    add("--kind", choices=["default", "paper"], help="'paper' is Phua and Inoue's, for one size of system")
+    kinds = "'default' is for synchronous bits, 'series' for measured series, and 'paper' is Phua and Inoue's"
+    add("--kind", choices=["default", "series", "paper"], help=kinds)
+    add("--systems", dest="n_programs", type=int, metavar="N", help="to learn from, for 'series' and 'paper'")
     add("--variables", dest="n_variables", type=int, metavar="N", help="for --kind paper (default: 10)")
     add("--delay", type=int, metavar="K", help="for --kind paper (default: 10)")
     add("--quiet", action="store_true", help="show no progress bar")
@@ -36,6 +38,9 @@ def run(args: argparse.Namespace) -> None:
     if args.programs:
         options["programs"] = [LogicProgram.from_bnet(path) for path in args.programs]
     if args.start:
-        options["start"] = MetaModel.default() if args.start == "default" else MetaModel.load(args.start)
+        is_shipped = args.start == "default"
+        options["start"] = (
+            MetaModel.default(args.kind or "default") if is_shipped else MetaModel.load(args.start)
+        )
     train_meta_model(args.output, verbose=not args.quiet, **options)
     print(f"Saved {args.output}")

@@ -12,9 +12,9 @@ from array_api_compat import array_namespace
 Array = Any  # a numpy array or a torch tensor
 
 # Hidden activations computed at once; this many stay in the processor's cache.
-_ACTIVATIONS_AT_ONCE = 1 << 18
+_ACTIVATIONS_AT_ONCE = 1 << 16
 # Fewer rows than this make the matrix products inefficient.
-_MIN_ROWS = 32
+_MIN_ROWS = 128
 # Logits are clipped here, which keeps probabilities strictly inside (0, 1) even in float32.
 _MAX_LOGIT = 15.0
 
@@ -83,26 +83,42 @@ def run(layers: Layers | Blocks, selected: Array) -> tuple[Array, Array]:
 def forward(network: Blocks, X: Array) -> Array:
     """Return the logits of all targets, (rows, targets): float32 for float32 X, and else float64."""
     xp = array_namespace(X)
-    network = _in_precision_of(X, network)
+    dtype = xp.float32 if X.dtype == xp.float32 else xp.float64
+    network = network._replace(**{name: xp.astype(getattr(network, name), dtype) for name in WEIGHTS})
     z = standardise(xp.astype(X, network.centre.dtype), network.centre, network.spread, network.fill)
     by_block, _ = run(network, select(network.inputs, xp.astype(z, network.first.dtype, copy=False)))
     n_targets = network.second_bias.shape[0] * network.second_bias.shape[1]
     return xp.reshape(xp.permute_dims(by_block, (1, 0, 2)), (-1, n_targets))
 
 
-def logits(network: Blocks, X: np.ndarray) -> np.ndarray:
-    """Run :func:`forward` on a few rows at a time, so that memory stays small."""
-    network = _in_precision_of(X, network)
-    rows = max(_MIN_ROWS, _ACTIVATIONS_AT_ONCE // max(network.first_bias.size, X.shape[1], 1))
-    return np.concatenate([forward(network, X[start : start + rows]) for start in range(0, len(X), rows)])
+def logits(network: Blocks, X: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """Compute :func:`forward` in numpy, in place and on pieces that stay in the processor's cache."""
+    dtype = dtype or (np.float32 if X.dtype == np.float32 else np.float64)
+    (n_blocks, n_slots), n_units = network.inputs.shape, network.first.shape[2]
+    # The bias is the weight of a last input, which is always 1.
+    first = np.concatenate([network.first, network.first_bias[:, None]], axis=1, dtype=dtype).mT
+    inputs = np.concatenate([network.inputs, np.full((n_blocks, 1), X.shape[1])], axis=1)
+    second = network.second.astype(dtype, copy=False).mT
+    fill = ((network.fill - network.centre) / network.spread).astype(dtype)[:, None]
+    n_rows = min(len(X), max(_MIN_ROWS, _ACTIVATIONS_AT_ONCE // max(network.first_bias.size, X.shape[1])))
+    at_once = min(n_blocks, max(1, _ACTIVATIONS_AT_ONCE // (n_rows * max(n_units, n_slots))))
+    z, selected = np.ones((X.shape[1] + 1, n_rows), dtype), np.empty((at_once, n_slots + 1, n_rows), dtype)
+    # numpy's maximum with an array of zeros is five times as fast as with the number.
+    hidden, zeros = np.zeros((2, at_once, n_units, n_rows), dtype)
+    result = np.empty((n_blocks, second.shape[1], len(X)), dtype)
+    for rows in _pieces(len(X), n_rows):
+        z[:-1] = ((X[rows] - network.centre) / network.spread).T
+        np.copyto(z[:-1], fill, where=np.isnan(z[:-1]))
+        for some in _pieces(n_blocks, at_once):
+            np.matmul(first[some], z.take(inputs[some], axis=0, out=selected, mode="clip"), out=hidden)
+            np.matmul(second[some], np.maximum(hidden, zeros, out=hidden), out=result[some, :, rows])
+    result += network.second_bias[..., None]
+    return result.reshape(-1, len(X)).T
 
 
-def _in_precision_of(X: Array, network: Blocks) -> Blocks:
-    xp = array_namespace(X)
-    dtype = xp.float32 if X.dtype == xp.float32 else xp.float64
-    return network._replace(
-        **{name: xp.astype(getattr(network, name), dtype, copy=False) for name in WEIGHTS}
-    )
+def _pieces(total: int, size: int) -> list[slice]:
+    """Cover a range with slices of one size, of which the last two may overlap."""
+    return [slice(start, start + size) for start in [*range(0, total - size, size), total - size]]
 
 
 def bit_probabilities(logit: Array) -> Array:

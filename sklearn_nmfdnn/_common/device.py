@@ -1,6 +1,7 @@
 """The `device` parameter, and the way of arrays onto it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -13,6 +14,13 @@ def check_device(name: str) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, TypeError) as error:
         raise ValueError(f"device={name!r} cannot be used: {str(error).splitlines()[0]}") from error
+
+
+@contextmanager
+def own_torch_settings(device: torch.device) -> Iterator[None]:
+    """Set aside this thread's inference mode, autocast and gradients. Code within names its dtypes."""
+    with torch.inference_mode(False), torch.autocast(device.type, enabled=False), torch.no_grad():
+        yield
 
 
 def to_tensor(array: np.ndarray | Tensor, device: torch.device | str) -> Tensor:

@@ -1,13 +1,19 @@
-"""What WeightPredictedMLP takes beside X: next states or labels, sample weights, and a mask of inputs."""
+"""What the estimators take beside X: next states, levels or labels, weights, time gaps and a mask."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._common.estimator import check_weights
+from ..dynamics._arguments import as_pandas
+
+# Rows are of runs if over this share of them start where the row above ended.
+_CHAINED = 0.3
+# Otherwise a column may be the past of a target if their ranges have this share in common.
+_OVERLAP = 0.2
 
 
 def column_names(y: Any) -> np.ndarray | None:
@@ -31,9 +37,51 @@ def as_states(y: Any) -> np.ndarray:
         row, column = np.argwhere(wrong)[0]
         raise ValueError(
             f"y holds {states[row, column]:g} in row {row}, column {column}, but a 2-D y takes only 0, 1 and "
-            "NaN. Binarise continuous levels with dynamics.Binarizer, or pass labels as a 1-D y."
+            "NaN. Learn continuous levels with WeightPredictedMLPRegressor, or pass labels as a 1-D y."
         )
     return states
+
+
+def as_levels(y: Any) -> np.ndarray:
+    """Return next levels as a matrix, with NaN for "not observed". A plain vector has no missing value."""
+    finite = "allow-nan" if np.asarray(y).ndim == 2 else True
+    levels = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=finite, input_name="y")
+    return levels.reshape(len(levels), -1)
+
+
+def continues(X: np.ndarray, y: np.ndarray) -> bool:
+    """Tell histories and their next levels from a table with several targets, whose units have no link."""
+    check_consistent_length(X, y)
+    n = y.shape[1]
+    if X.shape[1] % n:
+        return False
+    if (X[1:, :n] == y[:-1]).all(axis=1, where=~np.isnan(y[:-1] + X[1:, :n])).sum() > _CHAINED * len(X):
+        return True
+    past = X.reshape(len(X), -1, n)
+    (low, high), (least, most) = ((np.fmin.reduce(part), np.fmax.reduce(part)) for part in (past, y))
+    apart = np.minimum(high, most) - np.maximum(low, least) < _OVERLAP * np.maximum(high - low, most - least)
+    return n > 1 and bool(apart.mean() < 0.5)
+
+
+def as_gaps(time_step: Any, n_rows: int, unit: float | None = None) -> tuple[np.ndarray, float]:
+    """Return each row's time gap in a unit, which is by default their median, and that unit."""
+    if time_step is None:
+        return np.ones(n_rows), unit or 1.0
+    gaps = np.asarray(time_step)
+    if gaps.dtype.kind not in "iufO" or gaps.shape not in ((), (n_rows,)):
+        raise ValueError(
+            f"time_step has shape {gaps.shape} and type {gaps.dtype}, but takes a number, or "
+            f"one for each of the {n_rows} rows."
+        )
+    gaps = np.broadcast_to(gaps.astype(float), n_rows)
+    if not (gaps > 0).all():
+        row = (gaps > 0).argmin()
+        raise ValueError(
+            f"time_step holds {gaps[row]:g} in row {row}. Give a positive time, or np.inf for a steady state."
+        )
+    finite = gaps[np.isfinite(gaps)]
+    unit = unit or (float(np.median(finite)) if len(finite) else 1.0)
+    return gaps / unit, unit
 
 
 def as_labels(y: Any) -> np.ndarray:
@@ -68,7 +116,7 @@ def as_mask(
         )
     if (wrong := ~np.isin(mask, (0, 1))).any():
         raise ValueError(f"allowed_inputs holds {mask[wrong].tolist()[0]!r}, but takes only True and False.")
-    if isinstance(allowed, pd.DataFrame):
+    if isinstance(allowed := as_pandas(allowed), pd.DataFrame):
         mask = mask[match_names(column_names(allowed.T), targets, "The rows of allowed_inputs")]
         mask = mask[:, match_names(column_names(allowed), columns, "The columns of allowed_inputs")]
     return mask.astype(bool)

@@ -1,12 +1,7 @@
-"""From a fitted network to readable rules.
+"""The rule engine: from transitions to rules, edges and the next experiment.
 
-``reading`` turns each target's function into a short formula. Given the data, ``rivals`` searches from
-there for formulas that compete with it, ``posterior`` weighs them under ``prior`` and ``noise``, and
-``verdict`` names the rule and its ties, and says whether it is decided.
+An observation model (``bits``, ``levels``) says how a rule shows in the measurements, and ``choice`` lets the
+data pick one. ``regression`` shortlists each target's regulators, ``search`` finds the ``rivals`` among the
+formulas on them under the ``prior``, ``posterior`` weighs those, and ``verdict`` names the rule and its ties.
+``reading`` gets a formula from a network alone.
 """
-
-from .network import FittedNetwork
-from .program import extract_program
-from .regulators import rank_regulators
-
-__all__ = ["FittedNetwork", "extract_program", "rank_regulators"]

@@ -2,7 +2,7 @@
 
 A formula is a literal or a gate. Literal ``2 + 2 * j`` is input j and the next is its negation; 0 and 1
 are the constants. A gate is ``(kind, frozenset of formulas)``, where a kind of 2 or more means "at
-least that many". A formula's value on many rows is one Python integer, a bit a row.
+least that many".
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,11 +38,17 @@ def gate(kind: int, operands: Iterable[Formula]) -> Formula:
     return (kind, frozenset(merged)) if len(merged) > 1 else merged.pop() if merged else kind
 
 
+def at_least(k: int, operands: Iterable[Formula]) -> Formula:
+    """Return the gate that holds when k or more of its distinct operands do."""
+    return TRUE if k < 1 else gate(OR, operands) if k == 1 else (k, frozenset(operands))
+
+
 def negation(formula: Formula) -> Formula:
-    """Negate a formula of ANDs and ORs, by De Morgan's laws."""
+    """Negate a formula, by De Morgan's laws."""
     if type(formula) is int:
         return formula ^ 1
-    return 1 - formula[0], frozenset(map(negation, formula[1]))
+    kind, operands = formula[0], map(negation, formula[1])
+    return gate(1 - kind, operands) if kind in (AND, OR) else at_least(len(formula[1]) + 1 - kind, operands)
 
 
 def leaves(formula: Formula) -> list[int]:
@@ -57,50 +63,66 @@ def inputs(formula: Formula) -> frozenset[int]:
     return frozenset(leaf // 2 - 1 for leaf in leaves(formula))
 
 
-def substitute(formula: Formula, places: Mapping[int, int] | Sequence[int]) -> Formula:
-    """Renumber input j to ``places[j]``."""
+def substitute(formula: Formula, literals: Mapping[int, int] | Sequence[int]) -> Formula:
+    """Replace input j by ``literals[j]``, which may be a constant."""
     if type(formula) is int:
-        return literal_of(places[formula // 2 - 1], bool(formula & 1)) if formula > TRUE else formula
-    return formula[0], frozenset(substitute(operand, places) for operand in formula[1])
+        return literals[formula // 2 - 1] ^ (formula & 1) if formula > TRUE else formula
+    kind, operands = formula[0], [substitute(operand, literals) for operand in formula[1]]
+    return gate(kind, operands) if kind in (AND, OR) else (kind, frozenset(operands))
 
 
-def evaluate(formula: Formula, values: Sequence[int]) -> int:
-    """Return a formula's value, given that of each literal."""
-    if type(formula) is int:
-        return values[formula]
-    kind, operands = formula
-    if kind in (AND, OR):
-        result = values[kind]
-        for operand in operands:
-            value = values[operand] if type(operand) is int else evaluate(operand, values)
-            result = result & value if kind == AND else result | value
-        return result
-    reached = [values[TRUE]] + [0] * kind
-    for operand in operands:
-        value = evaluate(operand, values)
-        reached[1:] = [enough | one_short & value for one_short, enough in pairwise(reached)]
-    return reached[kind]
+class Values(dict[Formula, np.ndarray]):
+    """The chance that a formula holds in each row, worked out on first use.
+
+    ``inputs`` is (inputs, ...): 0, 1, or the chance of 1 where an input is missing, misread or half
+    way up. Operands count as independent, which is exact if the formula names each input once.
+    """
+
+    def __init__(self, inputs: np.ndarray) -> None:
+        self.literals = np.zeros((2 + 2 * len(inputs), *inputs.shape[1:]), inputs.dtype)
+        self.literals[2::2] = inputs
+        self.literals[1::2] = 1 - self.literals[::2]
+
+    def __missing__(self, formula: Formula) -> np.ndarray:
+        if type(formula) is int:
+            value = self.literals[formula]
+        elif formula[0] in (AND, OR):
+            value = self.joined(*formula)
+        else:
+            reached = [self[TRUE]] + [self[FALSE]] * formula[0]
+            for operand in formula[1]:
+                reached[1:] = [had + (short - had) * self[operand] for short, had in pairwise(reached)]
+            value = reached[-1]
+        self[formula] = value
+        return value
+
+    def joined(self, kind: int, operands: Iterable[Formula]) -> np.ndarray:
+        """Return the value of an AND or an OR of one operand or more."""
+        value, *others = [self[operand] for operand in operands]
+        for other in others:
+            value = value * other if kind == AND else value + other - value * other
+        return value
+
+    def of(self, formulas: Iterable[Formula]) -> np.ndarray:
+        """Stack the values of several formulas."""
+        return np.array([self[formula] for formula in formulas])
+
+    def ends(self, formulas: list[Formula], places: np.ndarray) -> np.ndarray:
+        """Return the values with each of these inputs at 0, and at 1, (2, formulas, places, rows)."""
+        forced = np.tile(self.literals[2::2, None, None], (1, 2, len(places), 1))
+        forced[places, :, np.arange(len(places))] = [[0], [1]]
+        return Values(forced).of(formulas).swapaxes(0, 1)
 
 
-def literal_rows(bits: np.ndarray) -> np.ndarray:
-    """Return each literal's value, (literals, rows), from each input's, (rows, inputs)."""
-    rows = np.zeros((2 + 2 * bits.shape[1], len(bits)), bool)
-    rows[2::2] = bits.T
-    rows[1::2] = ~rows[::2]
-    return rows
-
-
-def to_integers(rows: np.ndarray) -> list[int]:
-    """Pack each row of a Boolean matrix into an integer."""
-    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(rows, axis=1, bitorder="little")]
-
-
-def to_rows(integers: Sequence[int], n_bits: int) -> np.ndarray:
-    """Undo :func:`to_integers`, to 0/1 in float32."""
-    size = -(-n_bits // 8)
-    packed = np.frombuffer(b"".join([value.to_bytes(size, "little") for value in integers]), np.uint8)
-    bits = np.unpackbits(packed.reshape(len(integers), size), axis=1, count=n_bits, bitorder="little")
-    return bits.astype(np.float32)
+def from_expression(expression: expressions.Expression, atoms: Sequence[tuple[str, int]]) -> Formula:
+    """Undo :func:`to_expression`."""
+    (operator, *settings), parts = expressions.split(expression)
+    if operator == "var":
+        return literal_of(atoms.index((settings[0], settings[1])))
+    operands = [from_expression(part, atoms) for part in parts]
+    if operator == "not":
+        return negation(operands[0])
+    return at_least(settings[0], operands) if settings else gate(AND if operator == "and" else OR, operands)
 
 
 def to_expression(formula: Formula, atoms: Sequence[tuple[str, int]]) -> expressions.Expression:

@@ -1,24 +1,11 @@
-"""A short, irredundant formula for a truth table, held as an integer whose bit i is row i."""
+"""A short, irredundant formula for a truth table."""
 
 from collections import Counter
 from functools import cache
 
 import numpy as np
 
-from .formulas import (
-    AND,
-    OR,
-    Formula,
-    evaluate,
-    gate,
-    inputs,
-    leaves,
-    literal_of,
-    literal_rows,
-    negation,
-    substitute,
-    to_integers,
-)
+from .formulas import AND, OR, Formula, Values, gate, inputs, leaves, literal_of, negation, substitute
 
 Term = frozenset[int]
 
@@ -26,25 +13,20 @@ Term = frozenset[int]
 @cache
 def all_states(n_inputs: int) -> np.ndarray:
     """Return the rows of a truth table: input j of row i is bit j of i."""
-    return (np.arange(2**n_inputs)[:, None] >> np.arange(n_inputs) & 1).astype(np.uint8)
+    return (np.arange(2**n_inputs)[:, None] >> np.arange(n_inputs) & 1).astype(np.int8)
 
 
-@cache
-def _literal_tables(n_inputs: int) -> list[int]:
-    return to_integers(literal_rows(all_states(n_inputs)))
-
-
-def shortest_formula(on: int, off: int, n_inputs: int) -> Formula:
+def shortest_formula(on: np.ndarray, off: np.ndarray) -> Formula:
     """Return a formula that is true on the rows ``on`` and false on the rows ``off``; others are free."""
-    everywhere = (1 << 2**n_inputs) - 1
-    terms = _cover(on, everywhere ^ off, n_inputs)[0]
-    forms = [_factor(terms), negation(_factor(_cover(off, everywhere ^ on, n_inputs)[0]))]
+    n_inputs = len(on).bit_length() - 1
+    terms = cover(on, off)
+    forms = [_factor(terms), negation(_factor(cover(off, on)))]
     used = frozenset().union(*terms)
     k = min(map(len, terms), default=0)
     # A majority of three is still clear as a & b | c & (a | b); one of seven is not.
     if 1 < k < len(used) - 1:
-        holds = evaluate((k, used), _literal_tables(n_inputs))
-        if not on & ~holds and not off & holds:
+        holds = Values(all_states(n_inputs).T)[k, used]
+        if holds[on].all() and not holds[off].any():
             forms.append((k, used))
     return min(forms, key=lambda form: len(leaves(form)))
 
@@ -54,15 +36,28 @@ def simplify(formula: Formula) -> Formula:
     places = sorted(inputs(formula))
     if len(leaves(formula)) == len(places):
         return formula
-    local = substitute(formula, {place: j for j, place in enumerate(places)})
-    tables = _literal_tables(len(places))
-    on = evaluate(local, tables)
-    shortest = shortest_formula(on, tables[1] ^ on, len(places))
-    return min(substitute(shortest, places), formula, key=lambda form: len(leaves(form)))
+    on = truth_table(formula, places)
+    shortest = substitute(shortest_formula(on, ~on), [literal_of(place) for place in places])
+    return min(shortest, formula, key=lambda form: len(leaves(form)))
+
+
+def truth_table(formula: Formula, places: list[int]) -> np.ndarray:
+    """Return a formula's value on all states of its inputs, which ``places`` lists."""
+    local = substitute(formula, {place: literal_of(j) for j, place in enumerate(places)})
+    return Values(all_states(len(places)).T)[local] == 1
+
+
+def cover(on: np.ndarray, off: np.ndarray) -> list[Term]:
+    """Return conjunctions whose OR is true on the rows ``on`` and false on the rows ``off``."""
+    lower, upper = (int.from_bytes(np.packbits(rows, bitorder="little"), "little") for rows in (on, ~off))
+    return _cover(lower, upper, len(on).bit_length() - 1)[0]
 
 
 def _cover(lower: int, upper: int, n_inputs: int) -> tuple[list[Term], int]:
-    """Return an irredundant OR of prime terms between two tables, and its table (Minato and Morreale)."""
+    """Return an irredundant OR of prime terms between two tables, and its table (Minato and Morreale).
+
+    A table is an integer whose bit i is row i.
+    """
     if not lower:
         return [], 0
     everywhere = (1 << 2**n_inputs) - 1

@@ -20,6 +20,8 @@ _SIZE_DECAY, _GATE_DECAY = 0.73, 0.7
 _ACTIVATING, _ACTIVATING_IN_GATE = 0.7, {OR: 0.82, AND: 0.57}
 # The share of literals that are the target's own last value, if that is more than any other input's.
 _OWN_SHARE = 0.08
+# The share of literals that stand for an undeclared knock-out in a given run.
+_HELD_SHARE = 0.002
 # The longest formula whose shapes are counted exactly. A longer one pays a flat price for each further leaf.
 _MAX_COUNTED, _LOG_FURTHER_LEAF = 32, -1.0
 _BY_SIGN = {
@@ -31,10 +33,9 @@ _BY_SIGN = {
 class Prior:
     """Log priors of formulas on some inputs, out of ``n_candidates`` that may regulate the target."""
 
-    def __init__(self, n_inputs: int, n_candidates: int, own: int | None) -> None:
-        shares = np.full(n_inputs, 1 / max(n_candidates, 1))
-        if own is not None:
-            shares[own] = max(shares[own], _OWN_SHARE)
+    def __init__(self, is_own: np.ndarray, n_candidates: int, n_held: int = 0) -> None:
+        """``is_own`` marks the target among the inputs. ``n_held`` more mark runs where it may be held."""
+        shares = np.r_[np.maximum(1 / max(n_candidates, 1), _OWN_SHARE * is_own), [_HELD_SHARE] * n_held]
         signed = np.outer(shares, [_ACTIVATING, 1 - _ACTIVATING]).ravel()
         self.of_literal = np.log(np.r_[1, 1, signed]).astype(np.float32)
         self._of_literal = self.of_literal.tolist()

@@ -16,13 +16,19 @@ class Evidence:
     support : int
         Transitions that the rule gets right.
     n_transitions : int
-        Transitions in which the target is observed.
+        Transitions that test the rule: those in which the target is observed or, under asynchronous
+        updates, changes.
     confidence : float
         The posterior probability that every regulator in the rule is a true one.
     decided : bool
         Whether the data singles out these regulators. A constant rule or ``G = G`` is never decided.
     alternatives : tuple of str
         Rules on other regulators that explain the data about as well, best first.
+    fits : bool
+        Whether the observation model explains the target's changes by a rule. If not, nothing is decided.
+    held : tuple of (int, int)
+        Runs in which the target seems held against its rule: the run's first row in X, and 0 for a
+        knock-out or 1 for over-expression.
 
     Examples
     --------
@@ -36,9 +42,13 @@ class Evidence:
     confidence: float
     decided: bool
     alternatives: tuple[str, ...] = ()
+    fits: bool = True
+    held: tuple[tuple[int, int], ...] = ()
 
     def __str__(self) -> str:
         text = f"{'decided' if self.decided else 'undecided'}, fits {self.support}/{self.n_transitions}"
+        if self.held:
+            text += f", seems held in {len(self.held)} run{'s' * (len(self.held) > 1)}"
         return f"{text}, tied with: {'; '.join(self.alternatives)}" if self.alternatives else text
 
 

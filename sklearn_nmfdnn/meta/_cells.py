@@ -1,12 +1,21 @@
-"""The layers that both meta-models are made of, as functions of a dict of tensors."""
+"""The layers that all meta-models are made of, as functions of a dict of tensors."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import torch
+from array_api_compat import array_namespace
 from torch import Tensor
 
+from .._common.blocks import Array
+
 Parameters = Mapping[str, Tensor]
+
+
+def squash(x: Array) -> Array:
+    """Keep small values as they are, and take the logarithm of large ones. It takes numpy arrays too."""
+    xp = array_namespace(x)
+    return xp.sign(x) * xp.log1p(xp.abs(x))
 
 
 def dense(parameters: Parameters, name: str, *inputs: Tensor) -> Tensor:

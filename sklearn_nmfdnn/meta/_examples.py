@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._common.blocks import standardise
+from .._rules.ranges import tame_range
 from ._partners import find_partners
 
 Scaling = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -61,6 +62,8 @@ def prepare(
     )
     X, y = table[np.ix_(rows, columns)], table[np.ix_(rows, X.shape[1] + targets)].T.copy()
 
+    if not as_given and (has_levels := ((X != 0) & (X != 1) & ~np.isnan(X)).any(axis=0)).any():
+        X[:, has_levels] = X[:, has_levels].clip(*tame_range(X[:, has_levels], weight))
     scaling, varies, binary, continuous = _fit_scaling(X, weight)
     if as_given:
         scaling, varies = (np.zeros(len(columns)), np.ones(len(columns)), scaling[2]), np.ones_like(varies)

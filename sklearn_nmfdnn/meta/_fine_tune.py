@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import pad
 
 from .._common.blocks import WEIGHTS, Layers, run, select
 from ._adam import Adam
-from ._evidence import Batch
+from ._descent import BITS, Lesson, Loss, descend
 
 # With fewer examples, too few are held out to show a gain; with a lower Brier score, there is none to show.
 _MIN_EXAMPLES, _GOOD_ENOUGH = 40, 1e-3
@@ -23,6 +23,8 @@ _MIN_EXAMPLES, _GOOD_ENOUGH = 40, 1e-3
 _HOLD_OUT_EVERY, _MAX_HELD_OUT = 4, 2048
 # Tuned weights must beat the predicted ones by this many standard errors of the held-out Brier score.
 _SIGNIFICANCE = 2.0
+# A wrong bit costs 1. The like for levels is this many times their mean squared error.
+_LARGE_ERROR = 4.0
 # Random hidden units that are added, and inputs: one for so many rows, up to a limit.
 _SPARE_UNITS, _ROWS_A_SPARE_INPUT, _MAX_SPARE_INPUTS = 32, 16, 40
 # An epoch has about this many steps, with batches between these sizes.
@@ -43,11 +45,13 @@ class Tuned(NamedTuple):
     epochs: int
 
 
-@torch.enable_grad()
-def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
-    """Tune each target's MLP on all rows of the batch."""
+@torch.no_grad()
+def fine_tune(predicted: Layers, batch: Lesson, allowed: Tensor, max_epochs: int) -> Tuned:
+    """Tune each target's MLP on all rows. ``allowed`` marks the columns that it may read."""
+    if not max_epochs:
+        return Tuned(predicted, 0)
     examples = batch.weight.sum(1)
-    residual = batch.y - _probabilities(predicted, batch.z)
+    residual = batch.y - _predict(predicted, batch.z, batch.loss)
     brier = (batch.weight * residual.square()).sum(1) / examples.clamp(min=1)
     (active,) = ((examples >= _MIN_EXAMPLES) & (brier > _GOOD_ENOUGH)).nonzero(as_tuple=True)
     if not len(active):
@@ -57,32 +61,36 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
     rng, n_rows = np.random.default_rng(0), len(batch.z)
     rows, held_out, kept = _hold_out(batch)
     # Inputs picked with the held-out rows in view would pass the test on those rows by luck.
-    start, is_open = _add_spares(predicted, batch, kept * residual, rng)
+    start, is_open = _add_spares(predicted, batch.z, allowed, kept * residual, rng)
     z, y = batch.z[rows], batch.y[:, rows]
     before = residual[:, rows].square()
     best = Layers(*(part.clone() for part in start))
     best_errors, record = before.clone(), torch.full_like(brier, torch.inf)
     idle = torch.zeros_like(brier)
     patience = np.clip(n_rows // _ROWS_AN_IDLE_EPOCH, _MIN_PATIENCE, _MAX_PATIENCE)
+    size = int(np.clip(n_rows // _STEPS_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
 
     adam, epochs = Adam({name: getattr(start, name)[active] for name in WEIGHTS}), 0
     while len(active) and epochs < max_epochs:
         anchor = Layers(*(part[active] for part in start))
-        _train_epoch(adam, anchor, is_open[active], batch.z, batch.y[active], kept[active], rng)
-        epochs += 1
-        with torch.no_grad():
-            errors = (y[active] - _probabilities(anchor._replace(**adam.parameters), z)).square()
-            score = _mean(errors, held_out[active])
-            better = score < _mean(best_errors[active], held_out[active])
-            best_errors[active[better]] = errors[better]
+        lesson = batch._replace(y=batch.y[active], weight=kept[active])
+        pull = _RATE * _ANCHOR / lesson.weight.sum(1).clamp(min=_ANCHOR)
+        for _ in descend(adam, anchor.inputs, is_open[active], lesson, size, _RATE, rng):
             for name, value in adam.parameters.items():
-                getattr(best, name)[active[better]] = value[better]
+                value.lerp_(getattr(anchor, name), pull.view(-1, *[1] * (value.ndim - 1)))
+        epochs += 1
+        errors = (y[active] - _predict(anchor._replace(**adam.parameters), z, batch.loss)).square()
+        score = _mean(errors, held_out[active])
+        better = score < _mean(best_errors[active], held_out[active])
+        best_errors[active[better]] = errors[better]
+        for name, value in adam.parameters.items():
+            getattr(best, name)[active[better]] = value[better]
         idle[active] = torch.where(score < (1 - _PROGRESS) * record[active], 0, idle[active] + 1)
         record[active] = torch.minimum(record[active], score)
         goes_on = (idle[active] < patience) & (score > _GOOD_ENOUGH)
         active, adam = active[goes_on], adam.subset(goes_on)
 
-    gains = before - best_errors
+    gains = (before - best_errors) / (1 if batch.loss is BITS else _LARGE_ERROR * brier[:, None])
     # The 1 keeps a few small gains, which happen to agree, from passing for certainty.
     accepted = (gains * held_out).sum(1) > _SIGNIFICANCE * (1 + (gains.square() * held_out).sum(1)).sqrt()
     if not accepted.any():
@@ -94,39 +102,18 @@ def fine_tune(predicted: Layers, batch: Batch, max_epochs: int) -> Tuned:
     return Tuned(best, epochs)
 
 
-def _train_epoch(
-    adam: Adam,
-    anchor: Layers,
-    is_open: Tensor,
-    z: Tensor,
-    y: Tensor,
-    weight: Tensor,
-    rng: np.random.Generator,
-) -> None:
-    pull = _RATE * _ANCHOR / weight.sum(1).clamp(min=_ANCHOR)
-    size = int(np.clip(len(z) // _STEPS_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
-    for rows in torch.tensor(rng.permutation(len(z)), device=z.device).tensor_split(-(-len(z) // size)):
-        layers = anchor._replace(**adam.parameters)
-        logit = run(layers._replace(first=layers.first * is_open), select(layers.inputs, z[rows]))[0][..., 0]
-        binary_cross_entropy_with_logits(logit, y[:, rows], weight[:, rows], reduction="sum").backward()
-        adam.step(_RATE)
-        with torch.no_grad():
-            for name, value in adam.parameters.items():
-                value.lerp_(getattr(anchor, name), pull.view(-1, *[1] * (value.ndim - 1)))
-
-
 def _add_spares(
-    layers: Layers, batch: Batch, residual: Tensor, rng: np.random.Generator
+    layers: Layers, z: Tensor, allowed: Tensor, residual: Tensor, rng: np.random.Generator
 ) -> tuple[Layers, Tensor]:
     """Add the inputs that best match the residual, and units with no say yet. Mark the open slots."""
     n_slots = layers.inputs.shape[1]
-    n_spare = min(batch.z.shape[1] - n_slots, len(batch.z) // _ROWS_A_SPARE_INPUT, _MAX_SPARE_INPUTS)
-    centred = batch.z - batch.z.mean(0)
+    n_spare = min(max(z.shape[1] - n_slots, 0), len(z) // _ROWS_A_SPARE_INPUT, _MAX_SPARE_INPUTS)
+    centred = z - z.mean(0)
     match = (residual @ centred).abs() / (centred.norm(dim=0) + 1)
-    match = torch.where(batch.allowed, match, -1.0).scatter_(1, layers.inputs, -2.0)
+    match = torch.where(allowed, match, -1.0).scatter_(1, layers.inputs, -2.0)
     inputs = torch.cat([layers.inputs, match.topk(n_spare).indices], 1)
-    is_open = batch.allowed.gather(1, inputs)[..., None]
-    spare = batch.z.new_tensor(rng.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], _SPARE_UNITS)))
+    is_open = allowed.gather(1, inputs)[..., None]
+    spare = z.new_tensor(rng.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], _SPARE_UNITS)))
     first = torch.cat([pad(layers.first, (0, 0, 0, n_spare)), spare * is_open], 2)
     first_bias, second = (
         pad(layers.first_bias, (0, _SPARE_UNITS)),
@@ -135,11 +122,11 @@ def _add_spares(
     return Layers(inputs, first, first_bias, second, layers.second_bias), is_open
 
 
-def _hold_out(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+def _hold_out(batch: Lesson) -> tuple[Tensor, Tensor, Tensor]:
     """Return the held-out rows, how many examples each counts as, and the weight left to train on."""
     n_rows, n_columns = batch.z.shape
     turn = torch.arange(1, n_rows + 1, device=batch.z.device) % _HOLD_OUT_EVERY
-    if not batch.continuous.any() and n_columns <= math.log2(2 * n_rows):
+    if n_columns <= math.log2(2 * n_rows) and _is_binary(batch.z):
         # Most possible rows have been seen, so new ones will be repeats: hold out a share of the repeats.
         taken = torch.minimum(((batch.weight + turn) / _HOLD_OUT_EVERY).floor(), batch.weight)
         counts = taken
@@ -151,10 +138,14 @@ def _hold_out(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
     return rows, counts[:, rows], batch.weight.index_add(1, rows, taken[:, rows], alpha=-1)
 
 
+def _is_binary(z: Tensor) -> bool:
+    return all(len(column.unique()) <= 3 for column in z.T)  # the third value stands for a missing one
+
+
 def _mean(values: Tensor, weight: Tensor) -> Tensor:
     return (values * weight).sum(1) / weight.sum(1).clamp(min=1)
 
 
-def _probabilities(layers: Layers, z: Tensor) -> Tensor:
+def _predict(layers: Layers, z: Tensor, loss: Loss) -> Tensor:
     pieces = [run(layers, select(layers.inputs, rows))[0] for rows in z.split(_ROWS_AT_ONCE)]
-    return torch.cat(pieces, 1)[..., 0].sigmoid()
+    return loss.link(torch.cat(pieces, 1)[..., 0])

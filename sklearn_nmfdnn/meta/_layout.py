@@ -10,13 +10,22 @@ GROUP_SIZE = 32
 # The most rows that it reads. By then the weights have settled, and fine-tuning reads all rows.
 MAX_ROWS = 512
 
-# Widths of what `_evidence` and `_predictor` hand the LSTM.
+# Widths of what `_units` and `_predictor` hand the LSTM.
 UNIT_FEATURES, TARGET_FEATURES, RULE_FEATURES = 21, 10, 18
 UNIT_FEEDBACK, TARGET_FEEDBACK, UNIT_OUTPUTS = 10, 4, 8
 
-DEFAULT_SIZES = {"state": 48, "rounds": 4, "inputs": 24, "terms": 24}
-# The shipped run takes under an hour on one core; the paper's is one pass over 45 × 8,000 transitions.
-DEFAULT_STEPS = {"default": 6000, "paper": 7200}
+# Widths of what `_graph` hands the series meta-model.
+EDGE_FEATURES, NODE_FEATURES = 36, 25
+# Among an edge's features: its log odds in each view and by the rules, and the response to a knock-out.
+LOG_ODDS, RESPONSE = [17, 18, 19, 20, 21, 31], 24
+
+DEFAULT_SIZES = {
+    "default": {"state": 48, "rounds": 4, "inputs": 24, "terms": 24},
+    "series": {"state": 32, "rounds": 3},
+}
+# A shipped run takes under an hour on one core; the paper's is one pass over 45 × 8,000 transitions.
+DEFAULT_STEPS = {"default": 6000, "series": 12000, "paper": 7200}
+DEFAULT_PROGRAMS = {"series": 8000, "paper": 45}
 
 # The paper's section 4: two LSTM layers of 128 units, and a decoder with hidden layers of 64.
 PAPER_STATE, PAPER_DECODER = 128, 64
@@ -24,20 +33,24 @@ PAPER_STATE, PAPER_DECODER = 128, 64
 # Each kind's settings, with the most that a checkpoint may ask for: far more than is of use.
 SETTINGS = {
     "default": {"state": 1024, "rounds": 64, "inputs": 256, "terms": 256},
+    "series": {"state": 1024, "rounds": 64},
     "paper": {"n_variables": MAX_VARIABLES, "delay": MAX_DELAY},
 }
 
 
 def array_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
     """Return the shape of every array of a meta-model. Each layer has a weight and a bias."""
-    layers = _default_layers(config["state"]) if config["kind"] == "default" else _paper_layers(config)
+    layers = {"default": _default_layers, "series": _series_layers, "paper": _paper_layers}[config["kind"]](
+        config
+    )
     shapes: dict[str, tuple[int, ...]] = {}
     for name, (inputs, outputs) in layers.items():
         shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (outputs, inputs), (outputs,)
     return shapes
 
 
-def _default_layers(state: int) -> dict[str, tuple[int, int]]:
+def _default_layers(config: Mapping[str, Any]) -> dict[str, tuple[int, int]]:
+    state = config["state"]
     return {
         "read_unit": (UNIT_FEATURES, state),
         "read_feedback": (UNIT_FEEDBACK, state),
@@ -49,6 +62,21 @@ def _default_layers(state: int) -> dict[str, tuple[int, int]]:
         "lstm": (2 * state, 4 * state),
         "decode_unit": (state, UNIT_OUTPUTS),
         "decode_target": (2 * state, RULE_FEATURES + 1),
+    }
+
+
+def _series_layers(config: Mapping[str, Any]) -> dict[str, tuple[int, int]]:
+    state = config["state"]
+    return {
+        "read_edge": (EDGE_FEATURES, state),
+        "read_node": (NODE_FEATURES, 2 * state),
+        "guess": (state, 1),
+        "pool": (5 * state + 1, 2 * state),
+        "hear": (3 * state + 7, state),
+        "context": (4 * state, state),
+        "from_source": (2 * state, state),
+        "lstm": (2 * state, 4 * state),
+        "decode_edge": (2 * state, len(LOG_ODDS) + 1),
     }
 
 

@@ -1,22 +1,25 @@
-"""The training loop of both meta-models. A step's data depends on the seed and the step's number alone,
+"""The training loop of all meta-models. A step's data depends on the seed and the step's number alone,
 so a resumed run ends where an unbroken one does."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
+from torch.nn.utils import clip_grad_norm_
 from tqdm import tqdm
 
-from .._common.device import check_device, to_tensors
-from ._adam import Adam
+from .._common.device import to_tensors
+from ._adam import Adam, Schedule
 from ._cells import Parameters, initial_arrays
+from ._episodes import Programs
 from ._layout import array_shapes
 from ._model import MetaModel, read_checkpoint, write_checkpoint
 from ._objective import DefaultObjective
 from ._paper import PaperObjective
-from ._tasks import Programs
+from ._series import SeriesObjective
 
 # Steps between saves of the progress: under a minute's work.
 _SAVE_EVERY = 100
@@ -32,11 +35,17 @@ _STATE = ("parameters", "means", "squares")
 class Objective(Protocol):
     """What differs between the kinds of meta-model."""
 
+    schedule: Schedule
+
     def backward(self, parameters: Parameters, rng: np.random.Generator) -> float:
         """Draw a batch, leave the gradients on the parameters, and return the loss."""
 
-    def rate(self, progress: float) -> float:
-        """Return the step size after this share of the run."""
+
+_OBJECTIVES: dict[str, Callable[..., Objective]] = {
+    "default": DefaultObjective,
+    "series": SeriesObjective,
+    "paper": PaperObjective,
+}
 
 
 def train(
@@ -48,25 +57,26 @@ def train(
     verbose: bool,
 ) -> MetaModel:
     """Train the meta-model that ``config`` describes."""
-    check_device(device)
     seed, n_steps = config["training"]["seed"], config["training"]["steps"]
     progress = None if path is None else Path(f"{os.fspath(path)}.resume")
     if progress and progress.exists():
         adam = _resume(progress, config, device)
     else:
         adam = Adam(to_tensors(start.arrays if start else _first_arrays(config, seed), device))
-    objective: Objective
-    if config["kind"] == "paper":
-        objective = PaperObjective(config, programs, device, verbose)
-    else:
-        objective = DefaultObjective(config, programs, device)
+    objective = _OBJECTIVES[config["kind"]](config, programs, device, verbose)
 
     steps = tqdm(range(adam.steps, n_steps), "Training", n_steps, initial=adam.steps, disable=not verbose)
     losses: list[float] = []
     with steps, torch.enable_grad():
         for step in steps:
             losses = [*losses[-_LOSS_WINDOW:], objective.backward(adam.parameters, _stream(seed, step))]
-            adam.step(objective.rate((step + 0.5) / n_steps) * (_CONTINUED_RATE if start else 1))
+            clip_grad_norm_(
+                adam.parameters.values(), objective.schedule.max_gradient, error_if_nonfinite=True
+            )
+            adam.step(
+                objective.schedule.rate((step + 0.5) / n_steps) * (_CONTINUED_RATE if start else 1),
+                objective.schedule.decay,
+            )
             steps.set_postfix_str(f"loss {np.mean(losses):.4f}", refresh=False)
             if progress and adam.steps % _SAVE_EVERY == 0:
                 state = {f"{part}/{k}": v for part in _STATE for k, v in _arrays(getattr(adam, part)).items()}

@@ -18,7 +18,7 @@ from .._common.storage import Versioned, public
 from ._layout import SETTINGS, array_shapes
 
 CHECKPOINT_VERSION = 1
-SHIPPED = Path(__file__).with_name("default.npz")
+SHIPPED = {kind: Path(__file__).with_name(f"{kind}.npz") for kind in ("default", "series")}
 
 # What numpy and zipfile raise on a file that is cut short, corrupt or something else altogether.
 _DAMAGE = (
@@ -43,8 +43,8 @@ class MetaModel(Versioned):
     Parameters
     ----------
     config : mapping
-        ``"kind"`` is ``"default"`` or ``"paper"``; the sizes of that kind follow, and ``"training"``
-        records how it was trained.
+        ``"kind"`` is ``"default"``, ``"series"`` or ``"paper"``; the sizes of that kind follow, and
+        ``"training"`` records how it was trained.
     arrays : mapping of str to ndarray
         The weight and the bias of every layer.
 
@@ -61,8 +61,13 @@ class MetaModel(Versioned):
         self.arrays = {name: np.array(array, np.float32) for name, array in arrays.items()}
 
     @classmethod
-    def default(cls) -> Self:
-        """Return the meta-model that ships with the package.
+    def default(cls, kind: str = "default") -> Self:
+        """Return a meta-model that ships with the package.
+
+        Parameters
+        ----------
+        kind : {"default", "series"}, default="default"
+            The one that predicts an MLP for bits, or the one that weighs the edges of measured series.
 
         Examples
         --------
@@ -70,7 +75,11 @@ class MetaModel(Versioned):
         >>> MetaModel.default().config["training"]["seed"]
         0
         """
-        return cls(*_read_shipped())
+        if kind not in SHIPPED:
+            raise ValueError(
+                f"The shipped meta-models are of the kinds 'default' and 'series', not {kind!r}."
+            )
+        return cls(*_read_shipped(kind))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -147,13 +156,13 @@ def read_checkpoint(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[
 
 
 @cache
-def _read_shipped() -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    return read_checkpoint(SHIPPED)
+def _read_shipped(kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    return read_checkpoint(SHIPPED[kind])
 
 
 def _check(config: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     if (kind := config.get("kind")) not in list(SETTINGS):
-        raise ValueError(f"the kind of a meta-model is 'default' or 'paper', not {kind!r}.")
+        raise ValueError(f"the kind of a meta-model is 'default', 'series' or 'paper', not {kind!r}.")
     for name, most in SETTINGS[config["kind"]].items():
         if not isinstance(size := config.get(name), int) or not 1 <= size <= most:
             raise ValueError(f"the setting {name!r} must be a whole number from 1 to {most}, not {size!r}.")

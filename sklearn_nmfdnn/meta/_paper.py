@@ -13,12 +13,13 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from tqdm import tqdm
 
-from .._common.blocks import WEIGHTS, Layers, run, select
+from .._common.blocks import WEIGHTS, Layers
 from ..dynamics import random_program
-from ._adam import Adam
+from ._adam import Adam, Schedule
 from ._cells import Parameters, dense, lstm_step
+from ._descent import BITS, Lesson, descend
+from ._episodes import Programs, draw_runs
 from ._layout import PAPER_STATE
-from ._tasks import Programs, draw_runs
 
 # Section 4: batches of 50, Adam at its default step size, and dropout in the LSTM.
 _BATCH, _RATE, _DROPOUT = 50, 1e-3, 0.2
@@ -33,7 +34,7 @@ def random_layers(n_columns: int, n_targets: int, rng: np.random.Generator, devi
         weights = rng.uniform(-1, 1, (1, inputs, outputs)) * (6 / (inputs + outputs)) ** 0.5
         return torch.tensor(weights, dtype=torch.float32, device=device)
 
-    first_bias, second_bias = torch.zeros(2, 1, n_targets, device=device)
+    first_bias, second_bias = torch.zeros(2, 1, n_targets, dtype=torch.float32, device=device)
     inputs = torch.arange(n_columns, device=device)[None]
     return Layers(inputs, glorot(n_columns, n_targets), first_bias, glorot(n_targets, n_targets), second_bias)
 
@@ -61,30 +62,20 @@ def separate(layers: Layers, allowed: Tensor) -> tuple[Layers, Tensor]:
     ), is_open
 
 
-@torch.enable_grad()
 def train_plainly(
-    layers: Layers,
-    X: Tensor,
-    y: Tensor,
-    weight: Tensor,
-    epochs: int,
-    rng: np.random.Generator,
-    is_open: Tensor | None = None,
+    layers: Layers, lesson: Lesson, epochs: int, rng: np.random.Generator, is_open: Tensor | None = None
 ) -> Layers:
-    """Minimise the log loss with Adam, as the paper does. ``y`` and ``weight`` are (targets, rows)."""
+    """Minimise the loss with Adam, as the paper does."""
     adam = Adam({name: getattr(layers, name).clone() for name in WEIGHTS})
-    layers = layers._replace(**adam.parameters)
     for _ in range(epochs):
-        for rows in torch.tensor(rng.permutation(len(X)), device=X.device).split(_BATCH):
-            masked = layers if is_open is None else layers._replace(first=layers.first * is_open)
-            logit = run(masked, select(layers.inputs, X[rows]))[0].mT.flatten(0, 1)
-            binary_cross_entropy_with_logits(logit, y[:, rows], weight[:, rows]).backward()
-            adam.step(_RATE)
-    return Layers(*(value.detach() for value in layers))
+        list(descend(adam, layers.inputs, is_open, lesson, _BATCH, _RATE, rng))
+    return layers._replace(**{name: value.detach() for name, value in adam.parameters.items()})
 
 
 class PaperObjective:
     """Fits an MLP to each program first, and then regresses its weights on single histories."""
+
+    schedule = Schedule(_RATE, rise=0, fall=0)
 
     def __init__(self, config: dict[str, Any], programs: Programs | None, device: str, verbose: bool) -> None:
         n, k, settings = config["n_variables"], config["delay"], config["training"]
@@ -102,14 +93,12 @@ class PaperObjective:
                 )
             runs = draw_runs(rng, program, -(-rows // steps), steps)
             X, y = (torch.tensor(part, device=device).flatten(0, 1)[:rows] for part in runs)
-            fitted = train_plainly(start, X.float(), y.T.float(), torch.ones_like(y.T), _TEACHER_EPOCHS, rng)
+            lesson = Lesson(X.float(), y.T.float(), torch.ones_like(y.T), BITS)
+            fitted = train_plainly(start, lesson, _TEACHER_EPOCHS, rng)
             histories.append(X.view(-1, k, n))
             states.append(y)
             vectors.append(torch.cat([part.flatten() for part in fitted[1:]]))
         self.histories, self.states, self.vectors = map(torch.stack, (histories, states, vectors))
-
-    def rate(self, progress: float) -> float:
-        return _RATE
 
     def backward(self, parameters: Parameters, rng: np.random.Generator) -> float:
         drawn = rng.integers(self.states.shape[:2], size=(_BATCH, 2))

@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from .._common.blocks import Layers, run, select
-from ._cells import Parameters, dense, lstm_step
-from ._evidence import Batch, Evidence, gather_evidence, squash
+from ._cells import Parameters, dense, lstm_step, squash
 from ._examples import Examples
 from ._layout import GROUP_SIZE, MAX_ROWS
+from ._units import Batch, Units, shortlist_units
 
 # How far an LSTM output of 1 moves the weight of a rule feature; some features run into the hundreds.
 _PRIOR_STEP = 0.2
@@ -45,11 +45,11 @@ def _sample(batch: Batch) -> Batch:
     return batch._replace(z=batch.z[rows], y=batch.y[:, rows], weight=weight)
 
 
-def predict_weights(parameters: Parameters, config: Mapping[str, Any], batch: Batch) -> Layers:
-    """Return one small MLP for each target of the batch."""
+def predict_weights(parameters: Parameters, config: Mapping[str, Any], batch: Batch) -> tuple[Layers, Tensor]:
+    """Return one small MLP for each target of the batch, and the chance that its rule uses each input."""
     with torch.no_grad():
         batch = _sample(batch)
-        seen = gather_evidence(batch, config["inputs"], config["terms"])
+        seen = shortlist_units(batch, config["inputs"], config["terms"])
     selected, present = select(seen.inputs, batch.z), seen.direction.abs()[..., None]
     described = dense(parameters, "read_unit", seen.unit_features)
     h = c = torch.zeros_like(described)
@@ -78,7 +78,7 @@ def predict_weights(parameters: Parameters, config: Mapping[str, Any], batch: Ba
             rule_logits = _reweigh(seen, unit_says[..., 0], target_says[:, :-1])
             with torch.no_grad():
                 logit, second = run(layers, selected)[0][..., 0], layers.second[..., 0].detach()
-    return layers
+    return layers, belief.mass[:, : seen.inputs.shape[1]]
 
 
 class _Belief(NamedTuple):
@@ -90,7 +90,7 @@ class _Belief(NamedTuple):
     of_target: Tensor
 
 
-def _read_posterior(seen: Evidence, rule_logits: Tensor) -> _Belief:
+def _read_posterior(seen: Units, rule_logits: Tensor) -> _Belief:
     n_slots, n_units = seen.inputs.shape[1], seen.direction.shape[1]
     evidence = rule_logits.logsumexp(1, keepdim=True)
     posterior = (rule_logits - evidence).clamp(min=_NEGLIGIBLE).exp()[:, None]
@@ -102,7 +102,7 @@ def _read_posterior(seen: Evidence, rule_logits: Tensor) -> _Belief:
     return _Belief(mass, effect, of_units, of_target)
 
 
-def _reweigh(seen: Evidence, of_units: Tensor, of_features: Tensor) -> Tensor:
+def _reweigh(seen: Units, of_units: Tensor, of_features: Tensor) -> Tensor:
     """Return the rules' log posterior, given what the LSTM adds for each unit and each rule feature."""
     by_units = of_units[:, None] @ seen.membership[..., : of_units.shape[1]].mT
     return seen.rule_prior + (by_units + _PRIOR_STEP * of_features[:, None] @ seen.rule_features.mT)[:, 0]
@@ -116,7 +116,7 @@ def _pool(parameters: Parameters, units: Tensor, mass: Tensor, of_target: Tensor
     return target + dense(parameters, "context", target, system).relu()
 
 
-def _decode(seen: Evidence, outputs: Tensor, bias: Tensor, belief: _Belief) -> Layers:
+def _decode(seen: Units, outputs: Tensor, bias: Tensor, belief: _Belief) -> Layers:
     """Turn the LSTM's outputs into weights. Zero outputs give exact conjunctions, weighed by their mass."""
     free, by_mass, by_effect, offset = outputs[..., :4].unbind(2)
     strictness = 1 + outputs[..., None, 4:] / 2
@@ -131,7 +131,7 @@ def _decode(seen: Evidence, outputs: Tensor, bias: Tensor, belief: _Belief) -> L
     return Layers(seen.inputs, first.mT, first_bias, second[..., None], second_bias)
 
 
-def _fit_features(seen: Evidence, batch: Batch, logit: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+def _fit_features(seen: Units, batch: Batch, logit: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     """Describe the fit so far: the gradient and Newton step of each output weight, and the errors."""
     p = logit.sigmoid()
     residual, curvature = batch.weight * (batch.y - p), batch.weight * p * (1 - p)

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ..dynamics import LogicProgram
-from ._layout import DEFAULT_SIZES, DEFAULT_STEPS
+from ._episodes import Programs
+from ._layout import DEFAULT_PROGRAMS, DEFAULT_SIZES, DEFAULT_STEPS
 from ._model import MetaModel
-from ._tasks import Programs
 
 
 def train_meta_model(
@@ -24,7 +24,7 @@ def train_meta_model(
     n_steps: int | None = None,
     n_variables: int = 10,
     delay: int = 10,
-    n_programs: int = 45,
+    n_programs: int | None = None,
     n_transitions: int = 8000,
     run_length: int = 1,
     random_state: int = 0,
@@ -33,15 +33,16 @@ def train_meta_model(
 ) -> MetaModel:
     """Train a meta-model on synthetic programs, or on your own.
 
-    With no arguments this is the run that made the shipped weights.
+    With no argument but ``kind``, this is the run that made the shipped weights of that kind.
 
     Parameters
     ----------
     path : str or path-like, optional
         Where to save the result. Progress is kept in ``path + ".resume"``, and the same call carries
         on from there after an interruption, to the same result.
-    kind : {"default", "paper"}, default="default"
-        ``"default"`` serves any number of variables and any delay. ``"paper"`` is Phua and Inoue's
+    kind : {"default", "series", "paper"}, default="default"
+        ``"default"`` predicts an MLP for bits, and ``"series"`` weighs the edges of levels and of
+        asynchronous bits. Both serve any number of variables and any delay. ``"paper"`` is Phua and Inoue's
         meta-model, which serves one size.
     programs : callable or sequence of LogicProgram, optional
         A function from a ``numpy.random.Generator`` to a program, or programs to draw from.
@@ -49,11 +50,12 @@ def train_meta_model(
         Carry on from this meta-model's weights. From ``MetaModel.default()``, a few hundred steps
         adapt it to another kind of program.
     n_steps : int, optional
-        Steps of Adam: by default 6,000 for ``"default"`` and 7,200 for ``"paper"``.
+        Steps of Adam: by default 6,000 for ``"default"``, 12,000 for ``"series"`` and 7,200 for ``"paper"``.
     n_variables, delay : int, default=10
         The size that the meta-model serves. Only for ``"paper"``.
-    n_programs : int, default=45
-        Programs whose MLPs it learns to predict. Only for ``"paper"``.
+    n_programs : int, optional
+        The systems to learn from: by default 8,000 for ``"series"`` and 45 for ``"paper"``. They are
+        prepared before the first step, and again on resuming. ``"default"`` draws new ones at every step.
     n_transitions : int, default=8000
         Transitions of each program. Only for ``"paper"``.
     run_length : int, default=1
@@ -78,13 +80,17 @@ def train_meta_model(
     MetaModel(kind='default', state=48, rounds=4, inputs=24, terms=24)
     """
     if kind not in DEFAULT_STEPS:
-        raise ValueError(f"kind must be 'default' or 'paper', not {kind!r}.")
+        raise ValueError(f"kind must be 'default', 'series' or 'paper', not {kind!r}.")
     training = {"steps": _count(DEFAULT_STEPS[kind] if n_steps is None else n_steps, "n_steps")}
     training |= {"seed": _count(random_state, "random_state", 0), "own_programs": programs is not None}
-    sizes = DEFAULT_SIZES
+    sizes = DEFAULT_SIZES.get(kind, {})
+    if kind in DEFAULT_PROGRAMS:
+        training["n_programs"] = _count(
+            DEFAULT_PROGRAMS[kind] if n_programs is None else n_programs, "n_programs"
+        )
     if kind == "paper":
         sizes = {"n_variables": _count(n_variables, "n_variables"), "delay": _count(delay, "delay")}
-        counts = {"n_programs": n_programs, "n_transitions": n_transitions, "run_length": run_length}
+        counts = {"n_transitions": n_transitions, "run_length": run_length}
         training |= {name: _count(value, name) for name, value in counts.items()}
     config: dict[str, Any] = {"kind": kind, **sizes, "training": training | {"continued": start is not None}}
     if start is not None and {**start.config, "training": None} != {**config, "training": None}:
@@ -92,9 +98,11 @@ def train_meta_model(
     if path is not None and (Path(path).is_dir() or not Path(path).parent.is_dir()):
         raise ValueError(f"{path}: the checkpoint needs a file name in a folder that exists.")
 
+    from .._common.device import check_device, own_torch_settings
     from ._loop import train
 
-    return train(config, _as_function(programs), start, path, device, verbose)
+    with own_torch_settings(check_device(device)):
+        return train(config, _as_function(programs), start, path, device, verbose)
 
 
 def _count(value: Any, name: str, least: int = 1) -> int:

@@ -19,8 +19,8 @@ def test_a_checkpoint_round_trips_under_the_name_given(tmp_path):
 
 def test_the_shipped_weights_are_small_and_come_from_the_default_run():
     training = {"steps": DEFAULT_STEPS["default"], "seed": 0, "own_programs": False, "continued": False}
-    assert MetaModel.default().config == {"kind": "default", **DEFAULT_SIZES, "training": training}
-    assert SHIPPED.stat().st_size < 2e6
+    assert MetaModel.default().config == {"kind": "default", **DEFAULT_SIZES["default"], "training": training}
+    assert SHIPPED["default"].stat().st_size < 2e6
 
 
 def test_changing_a_copy_leaves_the_default_alone():
@@ -45,7 +45,7 @@ def header(version=1, **changes):
         ({"header": None}, "no readable header"),
         ({"lstm.bias": None}, "'lstm.bias' is missing"),
         ({"lstm.bias": np.zeros(3)}, r"'lstm.bias' has shape \(3,\)"),
-        ({"lstm.bias": np.full(4 * DEFAULT_SIZES["state"], np.nan)}, "not finite"),
+        ({"lstm.bias": np.full(4 * DEFAULT_SIZES["default"]["state"], np.nan)}, "not finite"),
         ({"lstm.bias": np.array([print], object)}, "damaged"),
     ],
 )
@@ -57,7 +57,7 @@ def test_a_wrong_checkpoint_is_refused(change, cause, tmp_path):
 
 
 def test_damage_anywhere_is_refused_or_harmless(tmp_path):
-    intact, path = SHIPPED.read_bytes(), tmp_path / "damaged.npz"
+    intact, path = SHIPPED["default"].read_bytes(), tmp_path / "damaged.npz"
     files = [b"", b"some text", intact[:1000], intact[:-10]]
     for place in [*range(0, 200, 3), len(intact) // 2, *range(len(intact) - 200, len(intact), 3)]:
         files.append(intact[:place] + bytes([intact[place] ^ 0x55]) + intact[place + 1 :])

@@ -10,7 +10,7 @@ from sklearn_nmfdnn.dynamics import LogicProgram, brier_scorer, random_program
 from sklearn_nmfdnn.meta import MetaModel, train_meta_model
 from sklearn_nmfdnn.meta._adam import Adam
 from sklearn_nmfdnn.meta._cells import lstm_step
-from sklearn_nmfdnn.meta._tasks import draw_task
+from sklearn_nmfdnn.meta._episodes import draw_episode
 
 PAPER = {"kind": "paper", "n_variables": 3, "delay": 2, "n_programs": 1, "n_transitions": 100}
 
@@ -40,14 +40,17 @@ def test_the_cell_is_torchs_lstm():
     torch.testing.assert_close(ours, cell(x, (h, c)))
 
 
-def test_tasks_are_well_formed_and_varied():
-    tasks = [draw_task(np.random.default_rng(seed)) for seed in range(150)]
-    for task in tasks:
-        assert (len(task.X), len(task.queries)) == (len(task.y), len(task.answers))
-        assert (task.X.shape[1], task.y.shape[1]) == (task.queries.shape[1], task.answers.shape[1])
-        assert ((task.answers >= 0) & (task.answers <= 1)).all()
+def test_episodes_are_well_formed_and_varied():
+    episodes = [draw_episode(np.random.default_rng(seed)) for seed in range(150)]
+    for episode in episodes:
+        assert (len(episode.X), len(episode.queries)) == (len(episode.y), len(episode.answers))
+        assert (episode.X.shape[1], episode.y.shape[1]) == (
+            episode.queries.shape[1],
+            episode.answers.shape[1],
+        )
+        assert ((episode.answers >= 0) & (episode.answers <= 1)).all()
     for has in (lambda t: np.isnan(t.X), lambda t: t.answers % 1, lambda t: np.nan_to_num(t.X) % 1):
-        assert 0 < np.mean([has(task).any() for task in tasks]) < 0.5
+        assert 0 < np.mean([has(episode).any() for episode in episodes]) < 0.5
 
 
 def test_training_on_own_programs_lowers_their_error():

@@ -55,8 +55,8 @@ def test_the_data_decides_true_rules_and_not_persistence(fitted):
 
 def test_regulators_rank_the_true_edges_first(fitted):
     table = fitted[0].regulators()
-    assert table["strength"].is_monotonic_decreasing
-    assert set(table.drop(columns="strength")[:7].itertuples(index=False, name=None)) == {
+    assert table["probability"].is_monotonic_decreasing
+    assert set(table.iloc[:7, :4].itertuples(index=False, name=None)) == {
         ("Mdm2", "p53", 2, -1),
         ("ATM", "p53", 1, 1),
         ("p53", "Mdm2", 1, 1),

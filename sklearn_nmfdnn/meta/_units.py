@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from .._common.blocks import select
-from ._rules import Rules, log_evidence
+from ._candidates import CandidateRules, log_evidence
+from ._cells import squash
 from ._search import BARRED, TERM_LENGTH, find_candidates, take
 
 # The first five rule features weighed by these give a rule's log posterior before the LSTM has a say.
@@ -35,7 +36,7 @@ class Batch(NamedTuple):
     n_variables: int  # targets in the whole system
 
 
-class Evidence(NamedTuple):
+class Units(NamedTuple):
     """Every tensor starts with the axis of targets. Units are the inputs first, then the terms."""
 
     inputs: Tensor  # (slots,) shortlisted columns
@@ -50,17 +51,12 @@ class Evidence(NamedTuple):
     membership: Tensor  # (rules, units + 2 * slots) uses the unit; effect of the input; has it as a term
 
 
-def squash(x: Tensor) -> Tensor:
-    """Keep small values as they are, and take the logarithm of large ones."""
-    return x.sign() * x.abs().log1p()
-
-
-def gather_evidence(batch: Batch, n_inputs: int, n_terms: int) -> Evidence:
+def shortlist_units(batch: Batch, n_inputs: int, n_terms: int) -> Units:
     """Search for rules, shortlist ``n_inputs`` inputs and ``n_terms`` conjunctions, and describe them."""
     signs = torch.where(batch.continuous, batch.z.sign(), batch.z)
     ones, zeros = batch.y * batch.weight, (1 - batch.y) * batch.weight
     totals = torch.stack([ones.sum(1), zeros.sum(1)], 1)
-    rules = Rules(find_candidates(signs, batch.y, batch.weight, batch.allowed), signs.shape[1])
+    rules = CandidateRules(find_candidates(signs, batch.y, batch.weight, batch.allowed), signs.shape[1])
     features = rules.describe(totals, batch.allowed.sum(1))
     prior = features[:, :, : len(_FIRST_GUESS)] @ signs.new_tensor(_FIRST_GUESS) + BARRED * ~rules.valid
     term_mass, column_mass = rules.masses((prior / _SHORTLIST_TEMPERATURE).softmax(1))
@@ -118,7 +114,7 @@ def gather_evidence(batch: Batch, n_inputs: int, n_terms: int) -> Evidence:
     ]
     target_features = _describe_targets(batch, signs, totals)
     unit_features = torch.stack(described, 2)
-    return Evidence(
+    return Units(
         inputs,
         literals,
         direction,

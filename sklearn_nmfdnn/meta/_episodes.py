@@ -1,6 +1,6 @@
-"""The stream of synthetic tasks that the default meta-model is trained on.
+"""The stream of synthetic episodes that the default meta-model is trained on.
 
-A task is a system, a few of its transitions to learn from, and many more to be tested on. The mix
+An episode is a system, a few of its transitions to learn from, and many more to be tested on. The mix
 follows what users bring: single transitions and runs, slow series, noise, gaps, continuous levels,
 and targets that follow no rule.
 """
@@ -15,20 +15,20 @@ from ..dynamics import LogicProgram, random_program
 from ._layout import MAX_ROWS
 
 Programs = Callable[[np.random.Generator], LogicProgram]
-Transitions = tuple[np.ndarray, np.ndarray]
+Pairs = tuple[np.ndarray, np.ndarray]
 
-# Unseen transitions in a task; more would cost time and hardly steady the gradient.
+# Unseen transitions in an episode; more would cost time and hardly steady the gradient.
 _N_QUERIES = 128
-# Ranges of the number of examples, and the share of tasks in each.
+# Ranges of the number of examples, and the share of episodes in each.
 _EXAMPLES, _EXAMPLE_SHARES = ((1, 8), (8, 128), (128, MAX_ROWS)), (0.04, 0.89, 0.07)
 # The shares of systems of each sort, when the user brings no programs.
 _LEVELS, _THRESHOLDS, _CLUSTERS = 0.13, 0.03, 0.05
-# The shares of tasks with each complication.
+# The shares of episodes with each complication.
 _RUNS, _SLOW, _SKEWED, _NOISY, _GAPS = 0.45, 0.15, 0.08, 0.35, 0.07
 _CONTINUOUS, _LAWLESS, _MASKED, _ONE_TARGET = 0.05, 0.10, 0.05, 0.08
 
 
-class Task(NamedTuple):
+class Episode(NamedTuple):
     """Examples to read, and queries with the probability that each target is observed as 1."""
 
     X: np.ndarray
@@ -38,9 +38,9 @@ class Task(NamedTuple):
     answers: np.ndarray
 
 
-def draw_task(rng: np.random.Generator, programs: Programs | None = None) -> Task:
-    """Draw a task on one of our systems, or on one of the user's programs."""
-    n = _log_uniform(rng, *_EXAMPLES[rng.choice(len(_EXAMPLES), p=_EXAMPLE_SHARES)])
+def draw_episode(rng: np.random.Generator, programs: Programs | None = None) -> Episode:
+    """Draw an episode on one of our systems, or on one of the user's programs."""
+    n = log_uniform(rng, *_EXAMPLES[rng.choice(len(_EXAMPLES), p=_EXAMPLE_SHARES)])
     sort = 1.0 if programs else rng.random()
     if sort < _LEVELS:
         X, y = _binarised_levels(rng, n)
@@ -69,15 +69,15 @@ def draw_task(rng: np.random.Generator, programs: Programs | None = None) -> Tas
         for values in (X, y):
             values[rng.random(values.shape) < 0.2 * rng.random()] = np.nan
     allowed = rng.random((y.shape[1], X.shape[1])) < rng.uniform(0.5, 1) if rng.random() < _MASKED else None
-    return Task(X[:n], y, allowed, X[n:], chance[n:].astype(np.float32))
+    return Episode(X[:n], y, allowed, X[n:], chance[n:].astype(np.float32))
 
 
-def _log_uniform(rng: np.random.Generator, low: int, high: int) -> int:
+def log_uniform(rng: np.random.Generator, low: int, high: int) -> int:
     return int(low * ((high + 1) / low) ** rng.random())
 
 
 def _draw_size(rng: np.random.Generator) -> int:
-    return _log_uniform(rng, 1, 6) if rng.random() < 0.08 else _log_uniform(rng, 6, 200)
+    return log_uniform(rng, 1, 6) if rng.random() < 0.08 else log_uniform(rng, 6, 200)
 
 
 def _draw_program(rng: np.random.Generator) -> LogicProgram:
@@ -91,9 +91,9 @@ def _draw_program(rng: np.random.Generator) -> LogicProgram:
     return LogicProgram(rules, program.variables, delay)
 
 
-def _observe(rng: np.random.Generator, program: LogicProgram, n: int) -> Transitions:
+def _observe(rng: np.random.Generator, program: LogicProgram, n: int) -> Pairs:
     """Return n transitions, and then the queries from other runs."""
-    steps = _log_uniform(rng, 2, 24) if rng.random() < _RUNS else 1
+    steps = log_uniform(rng, 2, 24) if rng.random() < _RUNS else 1
     # In a slow series a variable follows its rule only now and then, and else keeps its value.
     pace = rng.uniform(0.08, 0.6) if steps > 1 and rng.random() < _SLOW else 1.0
     # Experiments often start near one resting state, so that some variables are hardly ever seen to move.
@@ -111,7 +111,7 @@ def draw_runs(
     steps: int,
     pace: float = 1,
     ones: ArrayLike = 0.5,
-) -> Transitions:
+) -> Pairs:
     """Return X and y as (runs, steps, columns). ``ones`` is each variable's chance of starting at 1."""
     n_variables = len(program.variables)
     history = np.less(rng.random((runs, program.delay, n_variables), np.float32), ones).reshape(runs, -1)
@@ -124,9 +124,9 @@ def draw_runs(
     return np.stack(X, 1), np.stack(y, 1)
 
 
-def _binarised_levels(rng: np.random.Generator, n: int) -> Transitions:
+def _binarised_levels(rng: np.random.Generator, n: int) -> Pairs:
     """Imitate a measured series: levels relax towards their regulators' pull, seen through noise."""
-    size, steps, delay = _draw_size(rng), _log_uniform(rng, 5, 30), int(rng.choice([1, 1, 1, 2, 3]))
+    size, steps, delay = _draw_size(rng), log_uniform(rng, 5, 30), int(rng.choice([1, 1, 1, 2, 3]))
     shape = (_count_runs(n, steps), size)
     wiring = rng.normal(0, rng.uniform(0.2, 2), (size, size)) * (rng.random((size, size)) < 2 / size)
     pace = rng.uniform(0.1, 0.65) * rng.uniform(0.5, 1.5, size)
@@ -150,7 +150,7 @@ def _binarised_levels(rng: np.random.Generator, n: int) -> Transitions:
     return _split(X, bits[:, delay:], n)
 
 
-def _thresholds(rng: np.random.Generator, n: int) -> Transitions:
+def _thresholds(rng: np.random.Generator, n: int) -> Pairs:
     """Draw weighted votes of several inputs, binary or continuous: no short rule describes them."""
     size = _draw_size(rng)
     X = rng.standard_normal((n + _N_QUERIES, size))
@@ -159,9 +159,9 @@ def _thresholds(rng: np.random.Generator, n: int) -> Transitions:
     return (X + 1) / 2, X @ votes > rng.normal(0, 0.7, size)
 
 
-def _clusters(rng: np.random.Generator, n: int) -> Transitions:
+def _clusters(rng: np.random.Generator, n: int) -> Pairs:
     """Draw an ordinary table: classes with their own means, in correlated and often skewed columns."""
-    size, n_classes, n_factors = _draw_size(rng), _log_uniform(rng, 2, 10), _log_uniform(rng, 1, 10)
+    size, n_classes, n_factors = _draw_size(rng), log_uniform(rng, 2, 10), log_uniform(rng, 1, 10)
     labels = rng.choice(n_classes, n + _N_QUERIES, p=rng.dirichlet(np.full(n_classes, 4)))
     factors = rng.normal(0, rng.uniform(0.5, 4), (n_classes, n_factors))[labels]
     factors += rng.standard_normal(factors.shape)
@@ -175,7 +175,7 @@ def _count_runs(n: int, steps: int) -> int:
     return -(-n // steps) + -(-_N_QUERIES // steps)
 
 
-def _split(X: np.ndarray, y: np.ndarray, n: int) -> Transitions:
+def _split(X: np.ndarray, y: np.ndarray, n: int) -> Pairs:
     """Take the first n and the last queries of (runs, steps, columns); no run has rows in both."""
     rows = np.r_[:n, -_N_QUERIES:0]
     return X.reshape(-1, X.shape[2])[rows], y.reshape(-1, y.shape[2])[rows]

@@ -11,7 +11,7 @@ from ._search import RULE_LENGTH, TERM_LENGTH, Candidates, take
 _NOISE_PRIOR = (0.2, 8.0)
 
 
-class Rules:
+class CandidateRules:
     """The candidates of both searches, joined along one axis of terms and one of rules for each target."""
 
     def __init__(self, found: Candidates, n_columns: int) -> None:

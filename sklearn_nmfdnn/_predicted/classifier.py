@@ -1,44 +1,38 @@
-"""The scikit-learn face of weight prediction."""
+"""Weight prediction for bits and labels."""
 
 import os
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.validation import check_is_fitted
 
 from .._common import blocks
 from .._common.atomic import draft_of
-from .._common.estimator import StoredEstimator
 from .._common.storage import public
-from .._rules import FittedNetwork, extract_program, rank_regulators
-from ..dynamics import LogicProgram
+from .._rules.bits import Bits
+from .._rules.choice import choose_for_bits
+from .._rules.inference import Inference, infer_from_network
+from .._rules.program import Edges
+from .._rules.transitions import Transitions
 from ..meta import MetaModel
-from .checks import (
-    as_labels,
-    as_mask,
-    as_states,
-    as_weight,
-    code_labels,
-    column_names,
-    holds_states,
-    match_names,
-)
+from .base import WeightPredicted
+from .checks import as_labels, as_states, as_weight, code_labels, holds_states
 
 if TYPE_CHECKING:
     import torch
 
-_FLOATS = (np.float64, np.float32)
+_UPDATES = ("auto", "synchronous", "asynchronous")
+# Under asynchronous updates, the MLP reads only the regulators that are at least this probable.
+_WORTH_READING = 0.1
 
 
 @public("sklearn_nmfdnn")
-class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
+class WeightPredictedMLP(ClassifierMixin, WeightPredicted):
     """A two-layer MLP that learns a Boolean system from a handful of transitions.
 
     An LSTM, trained beforehand on synthetic logic programs, reads the transitions and predicts the
@@ -49,6 +43,10 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
     meta_model : "default", path, MetaModel or None, default="default"
         The shipped meta-model, a checkpoint, a :class:`~sklearn_nmfdnn.meta.MetaModel`, or ``None``
         for the paper's baseline of random initial weights.
+    update : {"auto", "synchronous", "asynchronous"}, default="auto"
+        Whether every variable follows its rule at every step, or only with some chance a step.
+        With ``"auto"`` the data chooses. Either way ``predict`` gives the next observed state, and
+        :meth:`extract_program` the rules that the variables tend to.
     max_iter : int, default=100
         The most epochs of fine-tuning; 0 keeps the predicted weights.
     allowed_inputs : array-like of bool, of shape (n_variables, n_features), optional
@@ -62,6 +60,8 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
     ----------
     classes_ : ndarray
         The labels; for a 2-D y, the numbers of its columns, as in ``MLPClassifier``, or ``[1]`` for one.
+    update_ : {"synchronous", "asynchronous"}
+        What was chosen.
     n_outputs_ : int
         Output units: one for each variable or class, and one for two classes.
     n_iter_ : int
@@ -71,6 +71,12 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
     n_features_in_ : int
     feature_names_in_, target_names_in_ : ndarray of str
         The column names of X and of y, if they had any.
+
+    References
+    ----------
+    Yin Jun Phua and Katsumi Inoue, "Learning dynamics from limited sample with multilayer perceptron
+    initialized by weight prediction" (in Japanese), Tokyo Institute of Technology and National Institute
+    of Informatics.
 
     Examples
     --------
@@ -93,18 +99,27 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
         self,
         meta_model: str | os.PathLike[str] | MetaModel | None = "default",
         *,
+        update: str = "auto",
         max_iter: int = 100,
         allowed_inputs: ArrayLike | None = None,
         random_state: Any = None,
         device: str = "cpu",
     ) -> None:
         self.meta_model = meta_model
+        self.update = update
         self.max_iter = max_iter
         self.allowed_inputs = allowed_inputs
         self.random_state = random_state
         self.device = device
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        time_step: ArrayLike | None = None,
+    ) -> Self:
         """Predict the weights, and then fine-tune them.
 
         Parameters
@@ -115,35 +130,41 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
             Next states, with NaN for "not observed", or ordinary labels.
         sample_weight : array-like of shape (n_samples,), optional
             A weight of 2 counts as seeing the row twice.
+        time_step : float or array-like of shape (n_samples,), optional
+            The time from each history to its next state, which counts under asynchronous updates.
+            ``np.inf`` marks a steady state.
 
         Returns
         -------
         self
         """
         with draft_of(self) as draft:
-            draft._fit(X, y, sample_weight)
+            draft._fit(X, y, sample_weight, time_step)
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=0)
-        model = _load(self.meta_model)
-        inputs = self._check_inputs(X, reset=True)
-        targets = self._learn_targets(y)
-        check_consistent_length(inputs, targets)
-        weight = as_weight(sample_weight, len(inputs))
-        self._observed = ~np.isnan(targets[weight > 0]).all(axis=0)
-        if not self._observed.any():
-            raise ValueError("y has no observed value: every entry is NaN or has zero weight.")
-        self._allowed = self._check_allowed()
-        draws = model is None or model.config["kind"] == "paper"
-        seed = check_random_state(self.random_state).randint(2**31) if draws else 0
+    def _fit(self, X: Any, y: Any, sample_weight: Any, time_step: Any) -> None:
+        if self.update not in _UPDATES:
+            raise ValueError(f"update must be 'auto', 'synchronous' or 'asynchronous', not {self.update!r}.")
+        meta_model, (inputs, targets) = self._meta_model("default"), self._learn_inputs(X, y)
+        data = self._transitions(inputs, targets, time_step, as_weight(sample_weight, len(inputs)))
+        self._note_observed(data)
+        model, allowed, weight = self._observation(data, self.update), self._allowed, data.weight
+        self.update_ = "synchronous" if model is None else model.name
+        if model is not None:
+            self._keep(self._infer_series(model), data)
+            edges, allowed = Edges(**self._edges), np.arange(inputs.shape[1]) == data.own[:, None]
+            target, slot = np.nonzero(edges.probability >= _WORTH_READING)
+            allowed[target, edges.columns[target, slot]] = True
 
-        from ..meta._fit import fit_network
+        from ..meta._fit import Training, fit_to_bits
 
-        network, self.n_iter_ = fit_network(
-            model, inputs, targets, weight, self._allowed, int(self.max_iter), seed, self.device
+        seed = self._seed(meta_model is None or meta_model.config["kind"] == "paper")
+        fitted = fit_to_bits(
+            meta_model, data.X, data.y, weight, allowed, Training(int(self.max_iter), seed, self.device)
         )
-        self._arrays = network._asdict()
+        self._arrays, self.n_iter_ = fitted.network._asdict(), fitted.epochs
+        if model is None:
+            self._edges = (fitted.edges or _no_edges(self.n_outputs_))._asdict()
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return the logits: one column for each variable or class, and a vector for two classes."""
@@ -166,9 +187,13 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the most likely next states, or labels."""
-        scores = self.decision_function(X)
+        check_is_fitted(self)
         if self._state_type is not None:
-            return (scores > 0).astype(self._state_type)
+            # Single precision is twice as fast, and enough for a sign.
+            return (blocks.logits(self.network_, self._check_inputs(X), np.float32) > 0).astype(
+                self._state_type
+            )
+        scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -186,28 +211,6 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
             raise ValueError("y has no observed value to score.")
         return float(np.average(predicted == states, weights=weight))
 
-    def extract_program(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> LogicProgram:
-        """Read a short rule for each variable from the network.
-
-        Parameters
-        ----------
-        X, y : array-like, optional
-            Transitions of 0 and 1. Given these, each rule also carries its support there, its tied
-            alternatives, and whether it is decided.
-
-        Returns
-        -------
-        LogicProgram
-            Its delay is the columns of X over the variables.
-        """
-        network = self._described()
-        inputs = None if X is None else self._check_inputs(X)
-        return extract_program(network, inputs, None if y is None else self._check_targets(y))
-
-    def regulators(self) -> pd.DataFrame:
-        """Return a DataFrame of regulator, target, delay, sign and strength, strongest first."""
-        return rank_regulators(self._described())
-
     def to_torch(self) -> "torch.nn.Module":
         """Return a torch module from raw X to :meth:`predict_proba`. It exports to ONNX."""
         network = self.network_
@@ -216,25 +219,8 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
 
         return ArrayModule(partial(blocks.predict_with, self._link()), network._asdict())
 
-    @property
-    def network_(self) -> blocks.Blocks:
-        """The MLP as it is stored: small MLPs side by side."""
-        check_is_fitted(self)
-        return blocks.Blocks(**self._arrays)
-
-    @property
-    def coefs_(self) -> list[np.ndarray]:
-        """The two weight matrices."""
-        return blocks.dense_coefs(self.network_)
-
-    @property
-    def intercepts_(self) -> list[np.ndarray]:
-        """The two bias vectors."""
-        return blocks.dense_intercepts(self.network_)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_label = True
         return tags
 
@@ -246,56 +232,68 @@ class WeightPredictedMLP(ClassifierMixin, StoredEstimator):
             return blocks.bit_probabilities
         return blocks.two_class_probabilities if len(self.classes_) == 2 else blocks.class_probabilities
 
-    def _described(self) -> FittedNetwork:
-        network, labels = self.network_, self._state_type is None
-        names = getattr(self, "target_names_in_", None)
-        if labels and len(self.classes_) != 2:
-            names = self.classes_
-        columns = getattr(self, "feature_names_in_", None)
-        return FittedNetwork(network, self.n_outputs_, columns, names, self._allowed, self._observed, labels)
+    def _observation(self, data: Transitions, update: str) -> Bits | None:
+        """Return the asynchronous model of these transitions, or None if they count as synchronous."""
+        if update == "synchronous":
+            return None
+        if self._has_states and (data.own[data.observed] >= 0).all() and not len(_levels_in(data.X)):
+            model = choose_for_bits(data, update)
+            return model if model.name == "asynchronous" else None
+        if update == "asynchronous":
+            raise ValueError(
+                "update='asynchronous' needs a 2-D y, and an X of 0 and 1 that holds each variable's "
+                "last value, as make_transitions gives. For levels, use WeightPredictedMLPRegressor."
+            )
+        return None
 
-    def _check_inputs(self, X: Any, reset: bool = False) -> np.ndarray:
-        return validate_data(self, X, reset=reset, dtype=_FLOATS, ensure_all_finite="allow-nan")
+    def _infer(self, data: Transitions) -> Inference:
+        if len(levels := _levels_in(data.X)):
+            raise ValueError(
+                f"X holds {levels[0]:g}, and rules need 0 and 1. For levels, use WeightPredictedMLPRegressor."
+            )
+        if data.observed and (model := self._observation(data, self.update_)):
+            return self._infer_series(model)
+        return infer_from_network(Bits(data, "synchronous"), self._functions())
+
+    @property
+    def _has_states(self) -> bool:
+        return self._state_type is not None
+
+    def _target_names(self) -> np.ndarray | None:
+        return super()._target_names() if self._has_states or len(self.classes_) == 2 else self.classes_
 
     def _learn_targets(self, y: Any) -> np.ndarray:
-        if y is None:
-            raise ValueError("WeightPredictedMLP requires y to be passed, but the target y is None.")
-        self.__dict__.pop("target_names_in_", None)
-        if (names := column_names(y)) is not None:
-            self.target_names_in_ = names
-        if holds_states(y):
-            targets, given = as_states(y), np.asarray(y).dtype
-            self._state_type: str | None = given.name if given.kind in "biuf" else "int64"
-            # A lone 0 would tell scorers that the one column of probabilities is that of the label 0.
-            self.classes_ = np.arange(targets.shape[1]) if targets.shape[1] > 1 else np.array([1])
-        else:
+        if not holds_states(y):
             labels = as_labels(y)
-            self._state_type, self.classes_ = None, np.unique(labels)
-            targets = code_labels(labels, self.classes_)
-        self.n_outputs_ = targets.shape[1]
-        return targets
+            self._state_type: str | None = None
+            self.classes_ = np.unique(labels)
+            return code_labels(labels, self.classes_)
+        states, given = as_states(y), np.asarray(y).dtype
+        self._state_type = given.name if given.kind in "biuf" else "int64"
+        # A lone 0 would tell scorers that the one column of probabilities is that of the label 0.
+        self.classes_ = np.arange(states.shape[1]) if states.shape[1] > 1 else np.array([1])
+        return states
 
     def _check_targets(self, y: Any) -> np.ndarray:
-        if self._state_type is None:
-            return code_labels(as_labels(y), self.classes_)
-        states = as_states(y)
-        if states.shape[1] != self.n_outputs_:
-            raise ValueError(f"y has {states.shape[1]} columns, but fit saw {self.n_outputs_}.")
-        return states[:, match_names(column_names(y), getattr(self, "target_names_in_", None), "y's columns")]
+        return (
+            self._in_order(as_states(y), y) if self._has_states else code_labels(as_labels(y), self.classes_)
+        )
 
-    def _check_allowed(self) -> np.ndarray | None:
-        if self.allowed_inputs is None:
-            return None
-        columns, targets = getattr(self, "feature_names_in_", None), getattr(self, "target_names_in_", None)
-        shape = (self.n_outputs_, self.n_features_in_)
-        if self._state_type is None and len(np.atleast_2d(self.allowed_inputs)) == 1:
-            return as_mask(self.allowed_inputs, (1, shape[1]), None, columns).repeat(shape[0], axis=0)
-        return as_mask(self.allowed_inputs, shape, None if self._state_type is None else targets, columns)
+    def _migrate(self, state: dict[str, Any], version: int) -> dict[str, Any]:
+        state = {"update": "auto", **state}
+        if "_arrays" in state:
+            state |= {
+                "update_": "synchronous",
+                "_edges": _no_edges(state["n_outputs_"])._asdict(),
+                "_program": None,
+            }
+        return state
 
 
-def _load(meta_model: Any) -> MetaModel | None:
-    if meta_model is None or isinstance(meta_model, MetaModel):
-        return meta_model
-    if not isinstance(meta_model, str | os.PathLike):
-        raise ValueError(f"meta_model must be 'default', a path, a MetaModel or None, not {meta_model!r}.")
-    return MetaModel.default() if meta_model == "default" else MetaModel.load(meta_model)
+def _levels_in(X: np.ndarray) -> np.ndarray:
+    return X[(X != 0) & (X != 1) & ~np.isnan(X)]
+
+
+def _no_edges(n_targets: int) -> Edges:
+    """With no posterior over the edges, their strengths bound their probabilities from below."""
+    return Edges(np.zeros((n_targets, 0), int), np.zeros((n_targets, 0)))

@@ -24,7 +24,7 @@ from .checks import (
 from .columns.coding import learn_coding
 from .columns.preprocessor import fit_preprocessor, follow_stream
 from .columns.source import Source, read
-from .columns.table import Table
+from .columns.table import MAX_DENSE_COLUMNS, Table
 from .columns.tally import Examples
 from .explanation import summary_rows
 from .losses import Loss, Pinball
@@ -274,12 +274,9 @@ class BaseNMFMLP(NMFPredictor):
         if not (reset and self.early_stopping):
             return []
         quantiles = self._structure.get("quantile") is not None
-        return own_folds(
-            given.targets,
-            self._seed,
-            quantiles=quantiles,
-            several=not sparse.issparse(given.source.matrix) or given.source.shape[1] <= 2048,
-        )
+        # A step on a wide sparse X costs by its columns, so further networks would not come cheap.
+        wide = sparse.issparse(given.source.matrix) and given.source.shape[1] > MAX_DENSE_COLUMNS
+        return own_folds(given.targets, self._seed, quantiles=quantiles, several=not wide)
 
     def _learn_columns(self, given: Given, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
         """Fit or update the coding and the preprocessing, and return the rows' table."""
@@ -409,14 +406,13 @@ class BaseNMFMLP(NMFPredictor):
         now = mean_loss(loss, loss.link(self._baseline), data.targets(rows), data.weights_of(rows))
         share = len(data) / (len(data) + MIN_STREAM_ROWS) if stream and self._baseline_loss else 1
         self._baseline_loss = share * now + (1 - share) * (self._baseline_loss or 0)
-        used = len(set(self._coding.owners().tolist()))
         problem = Problem(
             sizes=sizes,
             loss=loss,
             baseline=self._baseline,
             baseline_loss=self._baseline_loss,
             spread=self._preprocessor.spread,
-            n_columns=min(used, self.rank_),
+            n_columns=self.rank_,
             n_rows=n_rows,
             epochs=(self._draws + plan.steps * plan.batch_size) / n_rows,
             credit=credit,

@@ -9,7 +9,6 @@ from .columns.categories import Categories
 from .columns.coding import Coding
 from .columns.column import canonical
 from .columns.dates import Dates
-from .columns.encoding import BIN_HEIGHT
 from .columns.preprocessor import Preprocessor
 from .columns.running import Moments
 from .columns.tally import Tally
@@ -60,11 +59,6 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         projection["basis"] = np.c_[basis, directions]
         first, rest, last = np.split(weights, [basis.shape[1], weights.shape[1] - added], axis=1)
         weights = np.concatenate([first, last, rest], 1)
-    if "binned" in encoding:
-        count, taller = len(encoding["binned"]), BIN_HEIGHT / 0.35
-        encoding["bin_slope"] = encoding["bin_slope"] * taller
-        projection["mean"] = np.r_[projection["mean"][:-count], projection["mean"][-count:] * taller]
-        weights[:, -count:] /= taller
     moments = stages["moments"] and Moments(**stages["moments"])
     spread = np.ones(weights.shape[1])
     state["_preprocessor"] = Preprocessor(

@@ -24,11 +24,12 @@ STRAIGHT = 0.97
 # The most linear pieces for one column and for all together, which bounds their cost: of the normal
 # scores, and as bins. Bins let a network bend sharply along one column.
 PIECES, ALL_PIECES = 14, 1400
-BINS, ALL_BINS = 8, 256
+BINS, ALL_BINS = 12, 256
 # A bin needs this many rows to be more than noise.
 ROWS_PER_BIN = 24
-# Bins are small beside their column, so that weight decay prefers the straight line.
-BIN_HEIGHT = 0.5
+# Bins are small beside their column, so that weight decay prefers the straight line. Stored models
+# depend on it.
+BIN_HEIGHT = 0.35
 
 
 def _squeeze(scaled: Array) -> Array:

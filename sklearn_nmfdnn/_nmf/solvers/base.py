@@ -15,8 +15,8 @@ from ..mlp import Layer
 # The first weights on a sparse X, whose rows have unit length. Most columns get too few steps to forget
 # a large start.
 SPARSE_START = 0.3
-# The first weights' variance, times their number, and the first biases' spread, which scatters the kinks.
-START_VARIANCE, START_BIAS = 1.0, 0.3
+# The first biases' spread, which scatters the kinks.
+START_BIAS = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Problem:
     baseline: np.ndarray  # the best constant prediction
     baseline_loss: float
     spread: np.ndarray  # of each input
-    n_columns: int  # the dimension of the data, before any bins or levels
+    n_columns: int  # the dimension of the data, before any bins
     n_rows: int  # distinct training rows, or the rows of a stream so far
     epochs: float  # passes over those rows, counting earlier calls
     credit: float = 1.0  # how many times as many rows a network may act as if it had
@@ -109,7 +109,7 @@ class Solver(ABC):
         layers = []
         for depth, (inputs, units) in enumerate(pairwise(self.problem.sizes[:-1])):
             weights, bias = (self.random.standard_normal((group, n, units), np.float32) for n in (inputs, 1))
-            weights *= SPARSE_START if sparse.issparse(X) and not depth else (START_VARIANCE / inputs) ** 0.5
+            weights *= SPARSE_START if sparse.issparse(X) and not depth else (2 / inputs) ** 0.5
             layers.append((weights, START_BIAS * bias * (not sparse.issparse(X))))
         layers.append((np.zeros((group, *self.problem.sizes[-2:])), np.tile(output, (group, 1, 1))))
         return [(self._array(weights), self._array(bias)) for weights, bias in layers]

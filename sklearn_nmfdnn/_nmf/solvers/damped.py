@@ -23,7 +23,7 @@ from .gram import BlockInverse, DiagonalInverse, column_sums, gram_blocks, spars
 from .regularisation import Regulariser
 
 # Damping of the W step, as a share of the Gram matrix's mean diagonal.
-HIDDEN_DAMPING, OUTPUT_DAMPING = 1.0, 0.3
+HIDDEN_DAMPING, OUTPUT_DAMPING = 0.6, 0.3
 # And outright, so that the stale Gram matrix of constant inputs allows no huge step once they vary.
 GRAM_SHIFT = 0.01
 # Damping of W⁺ in the Z step, as a share and outright: small weights would ask for targets so far off
@@ -32,18 +32,17 @@ TARGET_DAMPING = (0.5, 5.0)
 # One factorisation serves this many steps; fewer at first, when the network changes most.
 REFRESH = 40
 # A hidden step changes the pre-activations by about this much, root mean square.
-HIDDEN_STEP = 0.09
+HIDDEN_STEP = 0.12
 # The output step goes this share of the way to the minimum along its line.
 OUTPUT_STEP = 0.3
-HIDDEN_MOMENTUM, OUTPUT_MOMENTUM = 0.7, 0.5
+MOMENTUM = 0.6
 # A unit's step is scaled by its own size plus this share of the layer's, so that idle units stay calm.
 UNIT_DAMPING = 0.1
 # Fewer rows give no usable Gram matrix; such a batch uses running variances and a shorter step.
 FULL_BATCH = 32
 # A classifier's batch of at least this many rows hands down only this share of them, drawn by residual.
-THINNED_BATCH, THINNED_SHARE = 256, 0.3
+THINNED_BATCH, THINNED_SHARE = 256, 0.35
 TINY = 1e-24
-INPUT_DAMPING = 0.7
 
 
 def non_negative_residual(inputs: Array, residual: Array, pseudo_inverse: Array) -> Array:
@@ -176,13 +175,7 @@ class DampedSolver(Solver):
                 new /= 2
                 _flush(new)
             self.grams[depth] = blocks
-            damping = (
-                OUTPUT_DAMPING
-                if depth == len(self.layers) - 1
-                else HIDDEN_DAMPING
-                if depth
-                else INPUT_DAMPING
-            )
+            damping = OUTPUT_DAMPING if depth == len(self.layers) - 1 else HIDDEN_DAMPING
             self.inverses[depth] = BlockInverse(blocks, damping, GRAM_SHIFT)
 
     @staticmethod
@@ -203,12 +196,12 @@ class DampedSolver(Solver):
             covariance -= self.memory.means[depth].mT * (offset * residual.shape[1])
         return self.inverses[depth] @ covariance, offset, covariance
 
-    def _with_momentum(self, depth: int, step: Layer, momentum: float) -> Layer:
+    def _with_momentum(self, depth: int, step: Layer) -> Layer:
         if depth not in self.momenta:
             self.momenta[depth] = step
         else:
             for mean, array in zip(self.momenta[depth], step, strict=True):
-                mean *= momentum
+                mean *= MOMENTUM
                 mean += array
         return self.momenta[depth]
 
@@ -216,7 +209,7 @@ class DampedSolver(Solver):
         """The W step of eq. 2, with its length from a Newton search along the line."""
         depth = len(self.layers) - 1
         change, offset, _ = self._least_squares(depth, inputs, residual)
-        change = self._with_momentum(depth, (change / residual.shape[1], offset), OUTPUT_MOMENTUM)[0]
+        change = self._with_momentum(depth, (change / residual.shape[1], offset))[0]
         offset = offset - self.memory.means[depth] @ change
         effect = affine((change, offset), inputs)
         slope = relu_((effect * residual).sum((1, 2), keepdims=True))
@@ -238,7 +231,7 @@ class DampedSolver(Solver):
         energy = usual if n_rows >= FULL_BATCH else xp.maximum(usual, energy / 4)
         scale = HIDDEN_STEP * pace / xp.sqrt(energy + UNIT_DAMPING * _row_mean(energy.mT))
         change *= scale / count
-        change, offset = self._with_momentum(depth, (change, offset * scale), HIDDEN_MOMENTUM)
+        change, offset = self._with_momentum(depth, (change, offset * scale))
         weights, bias = self.layers[depth]
         weights += change
         bias += offset - self.memory.means[depth] @ change if depth or sparse.issparse(inputs) else offset

@@ -16,22 +16,20 @@ from ..mlp import Layer
 from .base import Memory, Problem
 
 USUAL_ALPHA = 1e-3
-SP = 1
-NP = 0.5
-CP = 0
-FS = 0
+# A loss beyond this many times the baseline's tells nothing more.
+MAX_SHARE = 2.0
 # Rows that are seen once can't be overfitted. The strength is full from this many passes.
 MANY_EPOCHS = 6
 # Each is (factor, power of the strength, ceiling). Noise is in an input's spread; the others are a step's.
-NOISE = (1.1, 0.6, 1.1)
-DECAY = (0.035, 1.0, 0.15)
-SHRINKAGE = (0.1275, 0.5, 0.2)
+NOISE = (0.75, 0.6, 1.1)
+DECAY = (0.04, 0.8, 0.15)
+SHRINKAGE = (0.1, 0.5, 0.2)
 # The share of the noise that is left as training ends.
 FINAL_NOISE = 0.4
 # It rises over this many steps, so that a clean target is found before the noise can hide it.
 NOISE_RAMP = 12
 # Labels start this smooth and sharpen as training ends.
-SMOOTHING = 0.1
+SMOOTHING = 0.05
 # A step on fewer rows than this moves the weights less, so it decays them less.
 FULL_DECAY_ROWS = 100
 
@@ -51,15 +49,9 @@ class Regulariser:
     def expect(self, loss: float) -> None:
         """Set each kind of regularisation from the loss that new rows would have."""
         problem = self.problem
-        share = min(1, max(0, loss) / (problem.baseline_loss + 1e-12)) ** problem.loss.power
+        share = min(MAX_SHARE, max(0, loss) / (problem.baseline_loss + 1e-12)) ** problem.loss.power
         seen = min(1, math.log1p(problem.epochs) / math.log1p(MANY_EPOCHS)) ** 2
-        strength = (
-            seen
-            * 0.5
-            * (2 * share) ** SP
-            * (100 * problem.n_columns / (problem.n_rows * problem.credit)) ** NP
-            * (problem.n_columns / 15) ** CP
-        )
+        strength = seen * share * math.sqrt(100 * problem.n_columns / (problem.n_rows * problem.credit))
         self.noise, self.decay, self.shrinkage = (
             min(factor * strength**power, ceiling) * (problem.alpha / USUAL_ALPHA) ** (power / 2)
             for factor, power, ceiling in (NOISE, DECAY, SHRINKAGE)
@@ -85,7 +77,7 @@ class Regulariser:
         """Return the targets to step towards."""
         if not self.problem.loss.classifies:
             return Y
-        return Y + SMOOTHING * (FS + (1 - FS) * pace) * (self.baseline - Y)
+        return Y + SMOOTHING * pace * (self.baseline - Y)
 
     def shrink(self, layers: list[Layer], n_rows: int, pace: float) -> None:
         """Decay the weights, in step with how far they have just moved."""

@@ -15,9 +15,9 @@ from .job import Job
 from .loop import Result
 
 # A fit checks itself on this share of its rows, up to this many. More would measure no better.
-CHECK_SHARE, MAX_CHECK_ROWS = 0.2, 3000
+CHECK_SHARE, MAX_CHECK_ROWS = 0.1, 3000
 # Where that is fewer rows than this, further networks hold out further folds. Quantiles need more.
-MIN_CHECK_ROWS, MIN_QUANTILE_ROWS = 100, 400
+MIN_CHECK_ROWS, MIN_QUANTILE_ROWS = 50, 400
 # Fewer rows than this can't check anything, and are learned by heart.
 MIN_ROWS = 12
 # Levelling the output costs no more than this share of the rows that training drew, or this many rows.
@@ -30,7 +30,7 @@ def own_folds(y: np.ndarray, seed: int, *, quantiles: bool, several: bool) -> li
         return []
     share = min(CHECK_SHARE, MAX_CHECK_ROWS / len(y))
     wanted = math.ceil((MIN_QUANTILE_ROWS if quantiles else MIN_CHECK_ROWS) / (share * len(y)))
-    return hold_out(y, share, min(wanted, round(1 / share)) if several else 1, seed)
+    return hold_out(y, share, min(wanted, int(1 / share)) if several else 1, seed)
 
 
 def calibrate(result: Result, data: Dataset, validation: Dataset, job: Job, *, is_new: bool) -> Result:

@@ -20,17 +20,19 @@ from .monitor import Monitor
 from .referee import Referee
 
 # The search's share of the steps. The pace falls no further until the finish.
-SEARCH = 0.65
+SEARCH = 0.78
 # It is judged this many times in the planned steps.
 JUDGEMENTS = 12
 # With automatic epochs, it may be this many times as long as planned. It goes on while its
-# last third has lowered the loss by this share.
-MAX_STRETCH = 2.5
+# last third has lowered the loss by this share, and by more than chance.
+MAX_STRETCH = 2.0
 WORTHWHILE_GAIN = 0.03
 # The training loss is a running mean over about this many rows.
 STEADY_ROWS = 64
-HELD = 1.0
-LOW = 1.0
+# Reading it makes the host wait for a GPU, so it is not read at every step.
+STEPS_A_MEASURE = 2
+# Where held-out rows fare worse than training rows, the gap counts this many times.
+GAP_WEIGHT = 5.0
 
 
 @dataclass(frozen=True)
@@ -93,17 +95,19 @@ class _Run:
         self.losses.append(self.solver.step(*next(self.batches), pace))
         if len(self.losses) % self.plan.steps_per_epoch == 0:
             self.monitor.report(self.losses[-1])
+        if len(self.losses) % STEPS_A_MEASURE == 0:
+            self.measure()
         return len(self.losses)
 
     def measure(self, held_out: float | None = None) -> None:
         """Tell the solver what loss new rows would have, from the recent batches or from held-out rows."""
-        recent, self.noted = self.losses[self.noted :], len(self.losses)
-        rows = len(recent) * self.plan.batch_size
-        share = rows / (rows + STEADY_ROWS) if self.loss < math.inf else 1
-        self.loss = share * float(sum(recent)) / len(recent) + (1 - share) * min(self.loss, 1e30)
+        if recent := self.losses[self.noted :]:
+            rows, self.noted = len(recent) * self.plan.batch_size, len(self.losses)
+            share = rows / (rows + STEADY_ROWS) if self.loss < math.inf else 1
+            self.loss = share * float(sum(recent)) / len(recent) + (1 - share) * min(self.loss, 1e30)
         if held_out is not None:
             self.gap = held_out - self.loss
-            self.gap *= HELD if self.gap > 0 else LOW
+            self.gap *= GAP_WEIGHT if self.gap > 0 else 1
         self.solver.expect(self.loss + self.gap)
 
     def cool_down(self, pace: float, steps: int) -> None:
@@ -122,8 +126,6 @@ class _Run:
         self.use([np.arange(len(self.data))] * self.count)
         for step in range(plan.steps):
             steps = self.step(plan.pace(step))
-            if steps % self.every == 0:
-                self.measure()
             if steps % plan.steps_per_epoch == 0 and not plan.automatic and plan.epochs > self.job.patience:
                 loss = self.epoch_losses(steps - plan.steps_per_epoch)[0]
                 best, idle = min(best, loss), idle + 1 if loss > best - self.job.tol else 0
@@ -159,7 +161,7 @@ class _Run:
                 self.solver.memory.map(itemgetter(own + checkers)),
             )
             self.solver = self.job.solver(self.job.problem, layers, memory, self.random)
-            self.solver.expect(referee.best_loss)
+            self.solver.expect(self.loss + self.gap)
         self.use([everything] * len(own) + [rows[at] for at in checkers])
         plan = self.plan
         steps = math.ceil((1 - SEARCH) * max(referee.best_steps / SEARCH, min(plan.steps, plan.usual_steps)))
@@ -197,9 +199,9 @@ class _Run:
             if referee.gain_since(steps - patience - 1) < self.job.tol:
                 break
             overtime = not explicit and plan.automatic and steps >= SEARCH * plan.steps
-            if overtime and not referee.gain_since(steps * 2 / 3) > WORTHWHILE_GAIN * abs(
-                referee.history[-1][1]
-            ):
+            if overtime and not referee.gain_since(steps * 2 / 3) > max(
+                WORTHWHILE_GAIN, referee.chance
+            ) * abs(referee.history[-1][1]):
                 break
 
     def export(self, layers: list[Layer], first: int) -> Networks:

@@ -9,9 +9,8 @@ from .job import Check
 
 # The average of the weights spans about one part in this many of the steps so far.
 AVERAGE_SPAN = 8
-# Unless the user asked for the best score, a later state wins while its loss is within this share of the
-# best, over the root of the rows: a smaller difference is chance.
-CHANCE = 0.3
+# Unless the user asked for the best score, a later state wins within this share of the chance variation.
+LENIENCE = 0.3
 
 
 def mean_loss(loss: Loss, output: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> float:
@@ -26,10 +25,11 @@ class Referee:
     def __init__(self, check: Check, data: Dataset, loss: Loss, layers: list[Layer], first: int) -> None:
         self.check, self.data, self.loss = check, data, loss
         self.folds = [check.folds[(first + at) % len(check.folds)] for at in range(len(layers[0][0]))]
-        self.margin = 0 if check.explicit else CHANCE / np.sqrt(len(np.unique(np.concatenate(self.folds))))
+        #: The share by which a loss on so many rows varies by chance.
+        self.chance = sum(map(len, check.folds)) ** -0.5
         self.average = self.best = mapped(lambda array: array + 0, layers)
         self.steps = self.best_steps = 0
-        self.best_score, self.best_loss = -np.inf, np.inf
+        self.best_score = -np.inf
         self.best_outputs: list[np.ndarray] = []
         self.history: list[tuple[int, float]] = []  # steps and score
 
@@ -55,9 +55,11 @@ class Referee:
         self.history.append((self.steps, score))
         self.best_score = np.fmax(self.best_score, score)
         # A score that can't be computed on these rows stops nothing.
-        if not score < self.best_score - (0 if self.check.scorer else self.margin * loss):
+        if not score < self.best_score - (
+            0 if self.check.scorer or self.check.explicit else LENIENCE * self.chance * loss
+        ):
             self.best, self.best_steps = mapped(lambda array: array + 0, self.average), self.steps
-            self.best_outputs, self.best_loss = outputs, loss
+            self.best_outputs = outputs
         return loss
 
     def gain_since(self, steps: float) -> float:

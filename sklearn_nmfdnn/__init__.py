@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._nmf.classifier import NMFMLPClassifier
     from ._nmf.regressor import NMFMLPRegressor
-    from ._predicted.estimator import WeightPredictedMLP
+    from ._predicted.classifier import WeightPredictedMLP
+    from ._predicted.regressor import WeightPredictedMLPRegressor
 
-__all__ = ["NMFMLPClassifier", "NMFMLPRegressor", "WeightPredictedMLP"]
-__version__ = "0.1.0"
+__all__ = ["NMFMLPClassifier", "NMFMLPRegressor", "WeightPredictedMLP", "WeightPredictedMLPRegressor"]
+__version__ = "0.2.0"
 
 # Imported on first use, so that `nmfdnn --help` does not wait for scikit-learn.
 _HOMES = {
     "NMFMLPClassifier": "._nmf.classifier",
     "NMFMLPRegressor": "._nmf.regressor",
-    "WeightPredictedMLP": "._predicted.estimator",
+    "WeightPredictedMLP": "._predicted.classifier",
+    "WeightPredictedMLPRegressor": "._predicted.regressor",
 }
 
 

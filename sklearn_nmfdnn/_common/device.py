@@ -11,7 +11,7 @@ from torch import Tensor
 def check_device(name: str) -> torch.device:
     """Return the device, or say why torch can't use it here."""
     try:
-        return torch.empty(0, device=name).device
+        return torch.empty(0, dtype=torch.float32, device=name).device
     except (RuntimeError, AssertionError, TypeError) as error:
         raise ValueError(f"device={name!r} cannot be used: {str(error).splitlines()[0]}") from error
 

@@ -171,7 +171,9 @@ class _LevelLikelihood:
             seen & (np.abs(then - now) > 2 * abs(triangle[2, 2]) / max(self._n, 1) ** 0.5)
         ).ravel()
         goal = now + (then - now) / (progress * (1 - model.settings.kept))
-        self.shown = np.where(self.changes, (then > now).ravel(), np.where(seen, goal > 0.5, np.nan).ravel())
+        # A small step shows the rule only if it leaves the gene on the side that it is heading for.
+        side = np.where(seen & ((goal > 0.5) == (then > 0.5)), then > 0.5, np.nan)
+        self.shown = np.where(self.changes, (then > now).ravel(), side.ravel())
 
     def _evidence(self, triangle: np.ndarray) -> float:
         """Return a regression's log evidence, but for its prior, from the QR factor of design and target."""

@@ -10,7 +10,7 @@ from .transitions import Transitions
 # A gene that stays on one side for so many steps may have been held there.
 _MIN_STILL_STEPS = 3
 # It is on one side if it is on average this near to it, in units of the way from low to high.
-_STILL = 0.15
+_STILL = 0.25
 # The most runs in which one gene is suspected; each is one more input to search.
 _MAX_STILL_RUNS = 24
 

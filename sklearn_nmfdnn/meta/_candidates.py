@@ -22,7 +22,7 @@ class CandidateRules:
         side[len(side) // 2 :] = -1
         literals, self.n_columns = join(found.terms), n_columns
         self.columns = literals // 2
-        self.sign = (1.0 - 2 * (literals % 2)) * (self.columns < n_columns)
+        self.sign = (1 - 2 * (literals % 2)).float() * (self.columns < n_columns)
         self.size = self.sign.abs().sum(2)
         self.side = join(side.expand(-1, found.terms.shape[1]))
         self.terms = join(found.rules + (side[..., None] < 0) * found.terms.shape[1])
@@ -41,14 +41,14 @@ class CandidateRules:
         passes = (n - errors - self.hits).clamp(min=0)
         lawless = log_evidence(totals[:, :1], totals[:, 1:])
         n_terms, n_literals = (self.sizes > 0).sum(2), self.sizes.sum(2)
-        orderings = torch.lgamma(self.sizes + 1).sum(2) + torch.lgamma(n_terms + 1.0)
+        orderings = torch.lgamma(self.sizes + 1).sum(2) + torch.lgamma(n_terms.float() + 1)
         mixed = (n_terms > 1) & (n_literals > n_terms)
         features = [
             log_evidence(errors, self.hits + passes, *_NOISE_PRIOR) - lawless,
             log_evidence(self.hits, self.false_alarms) + log_evidence(misses, passes) - lawless,
             misses.log1p(),
             self.false_alarms.log1p(),
-            orderings - n_literals * (1 + (2 * n_allowed[:, None] + 1).log()),
+            orderings - n_literals * (1 + (2 * n_allowed[:, None] + 1).float().log()),
             errors,
             n_literals,
             side * take(self.sign.sum(2), self.terms).sum(2),

@@ -20,7 +20,7 @@ _SUREST = 1e-5
 # A knock-out may move a gene far beyond its range in the series; this many ranges count in full.
 _MAX_RESPONSE = 1.5
 # The features that the rules fill in, which come last: of an edge, and of a target.
-_OF_RULES = 6, 10
+_OF_RULES = 6, 9
 
 
 class Graph(NamedTuple):
@@ -129,7 +129,7 @@ def add_rules(graph: Graph, inference: SeriesInference) -> Graph:
                 bool(rivals.held),
             ),
             *squash(scores[best] - np.r_[rivals.without_rule.max(), scores[rivals.stand_ins].max()]) / 2,
-            *(4 * (rivals.right[best] + 1) / (rivals.settled[best] + 2) - 3),
+            4 * (rivals.right[best, 1] + 1) / (rivals.settled[best, 1] + 2) - 3,
             np.log1p(rivals.settled[best, 1]) - 2,
         ]
     return graph._replace(edges=edges, nodes=nodes)

@@ -56,7 +56,7 @@ def find_candidates(signs: Tensor, y: Tensor, weight: Tensor, allowed: Tensor) -
     ones, zeros = torch.cat([y * weight, (1 - y) * weight]), torch.cat([(1 - y) * weight, y * weight])
     searches, (rows, columns) = len(ones), signs.shape
     grower = _TermGrower(signs, allowed.repeat(2, 1))
-    literal_cost = (2 * allowed.sum(1, keepdim=True).clamp(min=1)).log().repeat(2, 1)
+    literal_cost = (2 * allowed.sum(1, keepdim=True).clamp(min=1)).float().log().repeat(2, 1)
 
     terms = torch.full((searches, 1, TERM_LENGTH), 2 * columns, device=y.device)
     term_holds, term_prior = y.new_zeros(searches, 1, rows), y.new_full((searches, 1), BARRED)
@@ -71,7 +71,7 @@ def find_candidates(signs: Tensor, y: Tensor, weight: Tensor, allowed: Tensor) -
             otherwise = explained * (1 - SEARCH_NOISE) + (1 - explained) * rate
             new, new_holds, usable = grower.grow(ones, zeros, otherwise)
             size = (new < 2 * columns).sum(2)
-            new_prior = torch.where(usable, torch.lgamma(size + 1.0) - size * literal_cost, BARRED)
+            new_prior = torch.where(usable, torch.lgamma(size.float() + 1) - size * literal_cost, BARRED)
             terms, term_holds = torch.cat([terms, new], 1), torch.cat([term_holds, new_holds], 1)
             term_prior = torch.cat([term_prior, new_prior], 1)
             term_prior = term_prior.masked_fill(_repeats(terms, 2 * columns + 1), BARRED)
@@ -99,7 +99,7 @@ class _TermGrower:
 
     def __init__(self, signs: Tensor, allowed: Tensor) -> None:
         self.signs = signs
-        self.barred = torch.where(allowed, 0.0, BARRED)[:, None]
+        self.barred = BARRED * (~allowed).float()[:, None]
         both = torch.stack([1 + signs.T, 1 - signs.T], 1).flatten(0, 1) / 2
         self.literal_holds = torch.cat([both, torch.ones_like(both[:1])])
 

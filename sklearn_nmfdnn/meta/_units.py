@@ -58,15 +58,17 @@ def shortlist_units(batch: Batch, n_inputs: int, n_terms: int) -> Units:
     totals = torch.stack([ones.sum(1), zeros.sum(1)], 1)
     rules = CandidateRules(find_candidates(signs, batch.y, batch.weight, batch.allowed), signs.shape[1])
     features = rules.describe(totals, batch.allowed.sum(1))
-    prior = features[:, :, : len(_FIRST_GUESS)] @ signs.new_tensor(_FIRST_GUESS) + BARRED * ~rules.valid
+    prior = (
+        features[:, :, : len(_FIRST_GUESS)] @ signs.new_tensor(_FIRST_GUESS) + BARRED * (~rules.valid).float()
+    )
     term_mass, column_mass = rules.masses((prior / _SHORTLIST_TEMPERATURE).softmax(1))
 
     counts = _contingency(torch.stack([ones, zeros], 1) @ (1 + signs) / 2, totals)
-    alone = (_dependence(counts) + BARRED * ~batch.allowed).softmax(1)
+    alone = _dependence(counts).masked_fill(~batch.allowed, BARRED).softmax(1)
     rank = torch.where(batch.allowed, column_mass + _SINGLE_INPUT_SHARE * alone + batch.partners, -1.0)
     rank, inputs = rank.topk(min(n_inputs, rank.shape[1]))
     counts = take(counts, inputs)
-    turn = torch.where(counts[..., 0] * counts[..., 3] < counts[..., 1] * counts[..., 2], -1.0, 1.0)
+    turn = 1 - 2 * (counts[..., 0] * counts[..., 3] < counts[..., 1] * counts[..., 2]).float()
     turn = turn * (rank >= 0)
 
     # (targets, terms, TERM_LENGTH): each literal's slot, or one past the last if it has none.
@@ -145,7 +147,9 @@ def _links(wiring: Tensor, centred: Tensor, weight: Tensor) -> tuple[Tensor, Ten
     variance = covariance.diagonal(dim1=1, dim2=2) + 0.01
     alike = (covariance.square() / (variance[:, None] * variance[..., None])).square()
     shared = wiring.abs() @ wiring.abs().mT
-    links = torch.stack([shared, alike], 1) * (1 - torch.eye(wiring.shape[1], device=wiring.device))
+    links = torch.stack([shared, alike], 1) * (
+        1 - torch.eye(wiring.shape[1], dtype=wiring.dtype, device=wiring.device)
+    )
     total = links.sum(3, keepdim=True)
     return (links / (total + 0.5)).flatten(1, 2), total[:, 1, :, 0]
 
@@ -156,8 +160,8 @@ def _describe_targets(batch: Batch, signs: Tensor, totals: Tensor) -> Tensor:
     shared = [math.log(signs.shape[1] / batch.n_variables) / 2, math.log(len(n)) / 2 - 1]
     features = [
         n.log1p() - 3.5,
-        (batch.weight > 0).sum(1).log1p() - n.log1p(),
-        batch.allowed.sum(1).log1p() / 2 - 2,
+        (batch.weight > 0).float().sum(1).log1p() - n.log1p(),
+        batch.allowed.float().sum(1).log1p() / 2 - 2,
         ((totals[:, 0] + 0.5) / (totals[:, 1] + 0.5)).log() / 2,
         totals.amin(1).log1p() / 2,
         (batch.weight @ signs).abs().mean(1) / n.clamp(min=1) * 3,

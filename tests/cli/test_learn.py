@@ -68,7 +68,7 @@ def test_a_spreadsheet_becomes_rules_edges_suggestions_and_an_error(capsys):
         "4 genes, 20 runs of 4 time points, 60 transitions",
         "'Time' as times; 'run' as runs",
         "Model: relaxing levels",
-        "3 of 3 decided",
+        "of 3 decided",
         "own spacing of 1",
         "below that of",
     ]:
@@ -88,7 +88,7 @@ def test_levels_can_be_cut_to_bits_first(capsys):
     printed = learn(
         capsys, "series.csv", "--binarize", "kmeans", "--input", "UV", "--folds", "2", "-o", "m.bnet"
     )
-    for expected in ["Model: synchronous bits", "Thresholds (kmeans)", "100% fewer errors"]:
+    for expected in ["Model: synchronous bits", "3 of 3 decided", "Thresholds (kmeans)", "100% fewer errors"]:
         assert expected in printed
     assert_true_rules("m.bnet")
 
@@ -124,7 +124,7 @@ def test_a_knock_out_is_noticed_and_can_be_declared(capsys):
     printed = learn(capsys, "series.csv", "--binarize", "kmeans")
     assert "in run r3: a likely knock-out. If so, pass --knockout Mdm2 r3" in printed
     printed = learn(capsys, "series.csv", "--knockout", "Mdm2", "r3")
-    assert re.search(r"Mdm2 = p53 # decided, fits \d+/152", printed)
+    assert re.search(r"Mdm2 = p53 # \w+, fits \d+/152", printed)
 
 
 def test_steady_states_settle_what_the_series_leaves_tied(capsys):

@@ -113,6 +113,27 @@ def test_learns_labels_from_continuous_columns():
     assert cross_val_score(WeightPredictedMLP(), X, np.array(["a", "b", "c"])[y], cv=3).mean() > 0.9
 
 
+@pytest.mark.parametrize("wild", [1e6, -1e3, [50, 1e300, -1e9]])
+def test_wild_values_in_a_continuous_column_blind_nothing(wild):
+    X = np.random.default_rng(0).standard_normal((500, 5))
+    y, blundered = X[:, 0] > 0, X[:200].copy()
+    blundered[: np.size(wild), 0] = wild
+    assert WeightPredictedMLP().fit(blundered, y[:200]).score(X[200:], y[200:]) > 0.95
+
+
+def test_the_edges_probabilities_are_calibrated():
+    chances, truth = [], []
+    for seed in range(4):
+        program = random_program(20, kind="gene", random_state=seed)
+        X = np.random.default_rng(seed).integers(2, size=(15, 20))
+        for edge in WeightPredictedMLP().fit(X, program.step(X)).regulators().itertuples():
+            chances.append(edge.probability)
+            truth.append((edge.regulator, 1) in program.rules[edge.target].regulators)
+    chances, truth = np.array(chances), np.array(truth)
+    assert truth[chances > 0.9].mean() > 0.85
+    assert chances.sum() == pytest.approx(truth.sum(), rel=0.35)
+
+
 def test_learns_through_missing_values():
     X, y, X_test, y_test = sample(120)
     rng = np.random.default_rng(0)

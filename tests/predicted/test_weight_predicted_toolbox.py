@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
@@ -19,9 +20,10 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from torch.overrides import TorchFunctionMode
 
-from sklearn_nmfdnn import WeightPredictedMLP
-from sklearn_nmfdnn.dynamics import brier_scorer, random_program
+from sklearn_nmfdnn import WeightPredictedMLP, WeightPredictedMLPRegressor
+from sklearn_nmfdnn.dynamics import brier_scorer, make_transitions, random_program
 from sklearn_nmfdnn.meta import MetaModel, train_meta_model
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -107,6 +109,54 @@ def test_fit_leaves_global_state_alone():
     assert states() == before
 
 
+class NoFloat64(TorchFunctionMode):
+    """Fails as a device without double precision would."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        assert getattr(result, "dtype", None) != torch.float64, function
+        return result
+
+
+@contextmanager
+def default_dtype(dtype):
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_no_setting_of_torch_changes_a_fit(lab):
+    def fit_all():
+        paper = train_meta_model(
+            kind="paper", n_variables=6, delay=2, n_programs=1, n_transitions=9, n_steps=1
+        )
+        default = train_meta_model(programs=[random_program(48, random_state=0)], n_steps=1)
+        series = train_meta_model(kind="series", programs=[lab.program], n_programs=1, n_steps=1)
+        models = [WeightPredictedMLP(each, max_iter=1, random_state=0) for each in (default, paper, None)]
+        fitted = [model.fit(GAPPY, STATES).predict_proba(X) for model in models]
+        return [*fitted, WeightPredictedMLPRegressor(series, max_iter=1).fit(*levels).predict(levels[0])]
+
+    levels = make_transitions(lab.levels(n_runs=5))
+    usual = fit_all()
+    with default_dtype(torch.float64), torch.inference_mode(), torch.autocast("cpu"), NoFloat64():
+        unusual = fit_all()
+        assert (torch.is_inference_mode_enabled(), torch.get_default_dtype()) == (True, torch.float64)
+    for expected, found in zip(usual, unusual, strict=True):
+        assert_allclose(found, expected, rtol=1e-3)
+
+
+def test_numpys_global_seed_makes_an_unseeded_call_repeatable():
+    def draw():
+        np.random.seed(0)  # noqa: NPY002
+        return str(random_program(5)), WeightPredictedMLP(None, max_iter=1).fit(X, STATES).coefs_[0].tolist()
+
+    state = np.random.get_state()  # noqa: NPY002
+    assert draw() == draw()
+    np.random.set_state(state)  # noqa: NPY002
+
+
 def test_threads_predict_at_once():
     model = WeightPredictedMLP().fit(X, STATES)
     with ThreadPoolExecutor(4) as pool:
@@ -148,6 +198,24 @@ def test_a_stored_model_loads_and_predicts_without_torch():
         assert "torch" not in sys.modules
     """
     subprocess.run([sys.executable, "-c", code, STORED / "weight_predicted_v1"], check=True)
+
+
+def test_files_of_the_first_format_open_whole():
+    saved = joblib.load(STORED / "weight_predicted_d26cc15.joblib")
+    X, y = (
+        pd.DataFrame(saved["X"], columns=["a[-1]", "b[-1]", "c[-1]"]),
+        pd.DataFrame(saved["y"], columns=list("abc")),
+    )
+    for name, model in saved["models"].items():
+        assert_allclose(model.predict_proba(X), saved["probabilities"][name], atol=1e-9)
+        assert model.regulators()["probability"].between(0, 1).all()
+    model = saved["models"]["states"]
+    assert str(model.extract_program(X, y)) == str(saved["program"])
+    assert len(model.suggest_experiments(X, y)) == 3
+    assert_allclose(
+        sklearn.clone(model).fit(X, y).predict_proba(X), saved["probabilities"]["states"], atol=1e-4
+    )
+    assert saved["unfitted"].get_params() == WeightPredictedMLP(max_iter=7).get_params()
 
 
 def test_a_stored_checkpoint_predicts_the_same_weights():

@@ -8,7 +8,7 @@ The levels are made up from a small network, so the rules can be checked against
 
 # %%
 # Twelve runs stand in for an experiment. Each gene drifts towards its rule at its own rate.
-from pathlib import Path
+from io import StringIO
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -25,15 +25,14 @@ for _ in range(100):
     levels.append(levels[-1] + [0.05, 0.03, 0.04, 0.02, 0] * (truth.step(levels[-1] > 0.5) - levels[-1]))
 measured = 2 + 3 * np.vstack(np.stack(levels, axis=1)[:, minutes]) + rng.normal(0, 0.1, (120, 5))
 index = pd.MultiIndex.from_product([range(1, 13), minutes], names=["run", "Time (min)"])
-pd.DataFrame(measured, index, truth.variables).round(2).to_csv("expression.csv")
+text = pd.DataFrame(measured, index, truth.variables).round(2).to_csv()  # as in examples/expression.csv
 
 # %%
 # The levels are learned as they are, at their own time steps.
-runs = read_series("expression.csv")
+runs = read_series(StringIO(text))  # or a path
 X, y, gaps = make_transitions(runs, inputs=["damage"], return_time_steps=True)
 model = WeightPredictedMLPRegressor().fit(X, y, time_step=gaps)
 program = model.extract_program(X, y, time_step=gaps)
-Path("model.bnet").write_text(program.to_bnet())
 print(f"True rules:\n{truth}\n\nLearned rules:\n{program}")
 
 # %%

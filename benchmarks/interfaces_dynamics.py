@@ -109,7 +109,7 @@ def preparing(folder: Path) -> None:
 
 
 def settling(folder: Path) -> None:
-    """benchmarks/attractors.py has the published networks, and checks the results."""
+    """benchmarks/attractors.py has asynchronous updates and the published networks."""
     file = folder / "network.bnet"
     for n in (5, 30):
         program, size = random_program(n, kind="gene", random_state=1), f"{n} variables"
@@ -122,9 +122,10 @@ def settling(folder: Path) -> None:
         )
         show("screen", f"{size}, sync.", seconds(program.screen, "synchronous"), "BoolNet, SAT", peer)
         peer = seconds_of_process(
-            "Rscript", "-e", f"library(BoolNet); {load}; getAttractors(net, 'asynchronous')"
+            "Rscript", "-e", f"library(BoolNet); {load}; {search.format('net')} -> found"
         )
-        show("nmfdnn attractors", size, seconds_of_process(*COMMAND, "attractors", file), "an R script", peer)
+        ours = seconds_of_process(*COMMAND, "attractors", file, "--update", "synchronous")
+        show("nmfdnn attractors", f"{size}, sync.", ours, "an R script", peer)
 
 
 def networks(folder: Path) -> None:

@@ -121,10 +121,11 @@ def test_transitions_in_files_that_a_pattern_names_give_the_rules(capsys):
 
 def test_a_knock_out_is_noticed_and_can_be_declared(capsys):
     write_series("series.csv", knocked_out=[3], n_steps=8)
-    printed = learn(capsys, "series.csv", "--binarize", "kmeans")
+    printed = learn(capsys, "series.csv")
     assert "in run r3: a likely knock-out. If so, pass --knockout Mdm2 r3" in printed
     printed = learn(capsys, "series.csv", "--knockout", "Mdm2", "r3")
-    assert re.search(r"Mdm2 = p53 # \w+, fits \d+/152", printed)
+    assert "Mdm2 = p53 # decided" in printed
+    assert "likely knock-out" not in printed
 
 
 def test_steady_states_settle_what_the_series_leaves_tied(capsys):

@@ -257,6 +257,21 @@ def test_a_column_that_could_be_either_is_refused_until_it_is_named(text, name):
     assert list(read(text, ignore=[name])[0].columns) == ["a"]
 
 
+def test_a_total_of_more_than_the_genes_is_refused_and_a_kept_name_is_noted():
+    text = "t,a,b,Total\n0,1,2,950\n1,4,1,870\n2,3,5,910\n"
+    with pytest.raises(ValueError, match=r"'Total' .* could be a gene or hold the unused totals"):
+        read(text)
+    assert "'Total' as genes" in read(text, keep="Total")[0].attrs["notes"]
+
+
+def test_a_heading_that_is_no_time_is_not_taken_for_a_sample():
+    text = "gene,Length,0h,2h,8h\na,1500,1,2,3\nb,900,6,5,4\n"
+    with pytest.raises(ValueError, match=r"line 1: 'Length' in column 2 is not a time.*--ignore"):
+        read(text)
+    assert read(text, ignore="Length")[0]["b"].to_dict() == {0: 6, 2: 5, 8: 4}
+    assert read(text, time=None)[0]["b"].tolist() == [900, 6, 5, 4]
+
+
 def test_many_cells_are_pooled_along_their_pseudotime():
     order = np.random.default_rng(0).permutation(120)
     (run,) = read(pd.DataFrame({"a": 2.0 * order, "pseudotime": order}).to_csv(index_label="cell"))
@@ -434,6 +449,11 @@ def test_a_misspelled_column_to_ignore_is_pointed_out():
 def test_a_run_of_one_point_is_pointed_out():
     with pytest.warns(UserWarning, match="the run 'tw' has one time point"):
         read("run,t,a\nwt,0,1\nwt,1,1\ntw,2,0\n")
+
+
+def test_a_gene_of_one_point_is_pointed_out():
+    with pytest.warns(UserWarning, match="The gene 'p35' has one time point"):
+        read("gene,t,level\np53,0,1\np35,1,2\np53,2,3\np53,3,1\np53,4,1\n")
 
 
 def test_measured_series_match_pandas(shared_data):

@@ -1,7 +1,8 @@
 """Whether numbers under a short name, such as T, Min, run, Id or Total, are a gene or have that role.
 
 They take two tests: do they run as the role does, and do they look unlike the genes? Both give the role,
-neither gives a gene, and one alone is refused. A total or a mean must be that of the genes.
+neither gives a gene, and one alone is refused. A total or a mean must be that of the genes, and a total
+that only lies above them all is refused.
 """
 
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ class Doubts:
         verdicts += [(index, Role.COUNTER, self._as_time(index)) for index in doubts[Role.COUNTER]]
         self._apply(verdicts)
         self._apply([(index, *self._as_run(index)) for index in doubts[Role.RUN] + doubts[Role.LABELS]])
-        self._apply([(index, Role.TOTALS, (self._is_total(index),)) for index in doubts[Role.TOTALS]])
+        self._apply([(index, Role.TOTALS, self._as_total(index)) for index in doubts[Role.TOTALS]])
 
     def _apply(self, verdicts: Sequence[tuple[int, Role, tuple[bool, ...]]]) -> None:
         for index, role, passed in verdicts:
@@ -83,13 +84,15 @@ class Doubts:
             return Role.RUN, (True, True)
         return Role.RUN, (not (changes & (np.diff(sheet.times(times[0])) > 0)).any(), is_unlike)
 
-    def _is_total(self, index: int) -> bool:
+    def _as_total(self, index: int) -> tuple[bool, bool]:
+        """A total of more than these genes, such as a library's size, still lies above each of them."""
         values, genes = self._numbers(index), pd.DataFrame(self._numbers(self._roles[Role.GENE]))
         if genes.shape[1] < 2:
-            return False
+            return False, False
         how = self._sheet.header[index].lower().replace("total", "sum")
         expected = genes.agg(how, axis=1)
-        return not (np.abs(values - expected) > _ROUNDING * (expected.max() - expected.min()) + 1e-9).any()
+        adds_up = not (np.abs(values - expected) > _ROUNDING * (expected.max() - expected.min()) + 1e-9).any()
+        return adds_up, adds_up or (how == "sum" and bool((values > genes.max(axis=1)).all()))
 
     def _numbers(self, columns: int | list[int]) -> np.ndarray:
         """Read columns with their stray text as missing. Whatever role they get refuses it later."""

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._arguments import as_list
@@ -66,8 +67,8 @@ def read_series(
     Warns
     -----
     UserWarning
-        If one of several runs has a single time point, as a misspelled run name would. Also if a name in
-        ``keep`` or ``ignore`` is in no table.
+        If a gene or one of several runs has a single time point, as a misspelled name would. Also if a
+        name in ``keep`` or ``ignore`` is in no table.
 
     Examples
     --------
@@ -94,12 +95,20 @@ def read_series(
                 runs.append(same_genes(frame, runs[0]) if runs else frame)
     if unseen:
         warnings.warn(f"No series has a column {min(unseen)!r} to keep or ignore.", stacklevel=2)
+    _warn_of_lone_values(runs)
+    return runs
+
+
+def _warn_of_lone_values(runs: list[pd.DataFrame]) -> None:
+    """Point out what a name that is misspelled in one row leaves: a run of one point, or a gene of one."""
     if len(runs) > 1 and (lone := next((run for run in runs if len(run) == 1), None)) is not None:
         label = f"the run {lone.attrs['run']!r}" if "run" in lone.attrs else "a run"
         warnings.warn(
-            f"{lone.attrs['file']}: {label} has one time point, and so no transition.", stacklevel=2
+            f"{lone.attrs['file']}: {label} has one time point, and so no transition.", stacklevel=3
         )
-    return runs
+    n_levels = np.isfinite(np.vstack([run.to_numpy() for run in runs])).sum(axis=0)
+    if n_levels.max() > 3 and len(genes := runs[0].columns[n_levels == 1]):
+        warnings.warn(f"The gene {genes[0]!r} has one time point. Is its name misspelled?", stacklevel=3)
 
 
 def _read_sheet(sheet: Sheet, genes: str, given: Given) -> Iterator[pd.DataFrame]:
@@ -107,6 +116,8 @@ def _read_sheet(sheet: Sheet, genes: str, given: Given) -> Iterator[pd.DataFrame
     if genes == "auto" and given.time not in sheet.header[1:] and given.run not in sheet.header:
         in_rows = genes_are_in_rows(sheet)
     for part in transposed_blocks(sheet) if in_rows else [sheet]:
+        if in_rows and given.ignore:
+            part = part.select(1 + np.flatnonzero(~np.isin(part.column(0), given.ignore)))
         part = part.without_units().without_totals()
         if given.time == given.run == "auto":
             part = with_labels_split(part)

@@ -124,6 +124,8 @@ def _choose_times(sheet: Sheet, roles: Roles, given: Given) -> None:
     if has_time and not roles[Role.NAMES] and len(texts) == 1 == len({*roles[Role.GENE]} - {*texts}):
         roles[Role.GENE if texts[0] in roles[Role.GENE] else Role.RUN].remove(texts[0])
         roles[Role.NAMES] = texts
+    if given.time == "auto" and not has_time and sheet.transposed:
+        _refuse_odd_sample(sheet)
     labels_are_times = sheet.transposed or roles[Role.NAMES]
     if given.time == "auto" and not has_time and labels_are_times and roles[Role.COUNTER][:1] == [0]:
         roles[Role.TIME].append(roles[Role.COUNTER].pop(0))
@@ -131,3 +133,15 @@ def _choose_times(sheet: Sheet, roles: Roles, given: Given) -> None:
     times = sorted(roles[Role.TIME], key=lambda index: -len(set(sheet.column(index))))
     n_used = 0 if roles[Role.PSEUDOTIME] else 1
     roles[Role.TIME], roles[Role.SPARE] = times[:n_used], roles[Role.SPARE] + times[n_used:]
+
+
+def _refuse_odd_sample(sheet: Sheet) -> None:
+    """Stop at a heading that is no time among those that are, such as a gene's length."""
+    odd = [row for row, label in enumerate(sheet.column(0), 1) if not names.is_time_label(label)]
+    if 0 < 2 * len(odd) < len(sheet.cells) - 1:
+        raise sheet.error(
+            odd[0],
+            0,
+            "is not a time, as the other headings are. Give it one, leave it out with ignore= (--ignore), or "
+            "take the columns in their order with time=None (--time none).",
+        )

@@ -58,10 +58,12 @@ def to_runs(sheet: Sheet, roles: Roles, given: Given) -> list[pd.DataFrame]:
 
 
 def _describe(sheet: Sheet, roles: Roles) -> Iterator[str]:
-    """Say what each column that is no gene was taken for."""
+    """Say what each column was taken for, unless it is a gene and named like one."""
+    header, genes = sheet.header, [] if roles[Role.NAMES] else roles[Role.GENE]
+    shown = roles | {Role.GENE: [index for index in genes if names.may_have_role(header[index])]}
     for role in Role:
-        if roles[role] and role != Role.GENE:
-            yield f"{', '.join(map(sheet.name_of, roles[role][:10]))} as {role}"
+        if shown[role]:
+            yield f"{', '.join(map(sheet.name_of, shown[role][:10]))} as {role}"
     if sheet.totals:
         yield f"{', '.join(map(repr, sheet.totals))} as {Role.TOTALS}"
 

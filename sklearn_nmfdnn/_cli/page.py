@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from ..dynamics._expression import to_text
 from ..plotting import SeriesDisplay, WiringDisplay
 from . import summary
 from .attractors import STATES, as_codes, kinds, with_doubts
+from .knowledge import run_label
 from .output import PAGE_MARK
 from .study import Study
 from .words import count
@@ -31,6 +32,7 @@ svg { display: block; max-width: 100%; height: auto; margin: auto }
 table { border-collapse: collapse }
 th, td { padding: .2rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e3e8ee }
 td.rule { font-family: ui-monospace, monospace; font-size: .9em }
+th, summary, td.decided { white-space: nowrap }
 td.decided { color: #00694b; font-weight: 600 }
 td.undecided, footer { color: #5c6672 }
 td.on, td.off, td.oscillating { text-align: center; padding: .1rem .5rem; border: 1px solid #fff }
@@ -39,6 +41,12 @@ td.off { background: #e8eef4 }
 td.oscillating { background: #f5d58a }
 footer { margin-top: 2.5rem; font-size: .85em }
 """
+
+
+class _Cell(NamedTuple):
+    text: str
+    style: str = ""
+    folded: Sequence[str] = ()  # lines that a click on the text unfolds
 
 
 def to_page(study: Study) -> str:
@@ -66,30 +74,34 @@ def _wiring(study: Study) -> Iterator[str]:
     if len(study.genes) > _MAX_GENES:
         yield f"<p>Not drawn for more than {_MAX_GENES} genes. Open the table from --edges in Cytoscape.</p>"
     else:
-        yield _picture(WiringDisplay.from_program, study.program)
+        yield _picture(WiringDisplay.from_program, study.program, regulators=study.edges)
+        yield "<p>The fainter an edge, the less probable it is.</p>"
 
 
 def _rules(study: Study) -> Iterator[str]:
-    rows: list[list[str | tuple[str, str]]] = []
-    for name in study.program.variables:
-        rule = study.program.rules.get(name)
+    rows: list[list[str | _Cell]] = []
+    cuts = summary.thresholds(study)
+    for place, name in enumerate(study.genes):
+        rule, gene = study.program.rules.get(name), [name, *cuts[place : place + 1]]
         if rule is None or (evidence := rule.evidence) is None:
-            rows.append([name, (summary.NO_RULE, "undecided"), "", "", "", ""])
+            rows.append([*gene, _Cell(summary.NO_RULE, "undecided"), "", "", "", ""])
             continue
         verdict = "decided" if evidence.decided else "undecided"
         words = verdict if evidence.fits else "explains too little"
         rows.append(
             [
-                name,
-                (to_text(rule.expression), "rule"),
-                (words if rule.regulators and not rule.persists else "no regulator found", verdict),
+                *gene,
+                _Cell(to_text(rule.expression), "rule"),
+                _Cell(words if rule.regulators and not rule.persists else "no regulator found", verdict),
                 f"{evidence.confidence:.2f}",
                 f"{evidence.support}/{evidence.n_transitions}",
-                ("; ".join(evidence.alternatives), "rule"),
+                _Cell(count(len(ties), "rule"), "rule", ties) if (ties := evidence.alternatives) else "",
             ]
         )
     yield f"<h2>{summary.rule_counts(study.program)}</h2>"
-    yield _table(["Gene", "Rule", "Verdict", "Confidence", "Fits", "Tied with"], rows)
+    yield _table(
+        ["Gene", *["High above"] * bool(cuts), "Rule", "Verdict", "Confidence", "Fits", "Tied with"], rows
+    )
     yield "<p>&amp; is and, | is or, and ! is not.</p>"
     yield "<p>Confidence is the probability that all of a rule's regulators are true ones.</p>"
     yield from _paragraphs(summary.caveats(study))
@@ -103,6 +115,9 @@ def _series(study: Study) -> Iterator[str]:
     runs, held = study.series[:_MAX_RUNS], study.perturbed[:_MAX_RUNS]
     which = "Each run" if len(runs) == len(study.series) else f"Each of the first {len(runs)} runs"
     yield f"<p>{which} is simulated from its start alone. Inputs and held genes are taken as measured.</p>"
+    labels = [run_label(number, study.runs) for number in range(len(runs))]
+    if renamed := [f"{number} is {label}" for number, label in enumerate(labels, 1) if label != str(number)]:
+        yield from _paragraphs([f"Run {', '.join(renamed)}."])
     if study.model.update_ == "synchronous":
         yield _picture(SeriesDisplay.from_program, study.program, runs, perturbed=held)
     else:
@@ -125,7 +140,7 @@ def _attractors(study: Study) -> Iterator[str]:
     )
     codes = as_codes(table)[:_MAX_ATTRACTORS]
     rows = [
-        [gene, *(("01~"[code], STATES[code]) for code in row)]
+        [gene, *(_Cell("01~"[code], STATES[code]) for code in row)]
         for gene, row in zip(table.columns, codes.T, strict=True)
     ]
     yield _table(["Gene", *map(str, range(1, len(codes) + 1))], rows)
@@ -150,7 +165,7 @@ def _scores(study: Study) -> Iterator[str]:
 def _edges(study: Study) -> Iterator[str]:
     edges: pd.DataFrame = study.edges[:_MAX_EDGES]
     rows = [
-        [regulator, "activates" if sign > 0 else "inhibits", target, str(delay), f"{probability:.2f}"]
+        [regulator, summary.EFFECTS[sign], target, str(delay), f"{probability:.2f}"]
         for regulator, target, delay, sign, probability in edges.itertuples(index=False)
     ]
     yield f"<h2>Edges</h2>\n<details><summary>The likeliest {len(edges)}</summary>"
@@ -161,13 +176,14 @@ def _paragraphs(lines: Iterable[str]) -> list[str]:
     return [f"<p>{escape(line)}</p>" for line in lines]
 
 
-def _table(header: Iterable[str], rows: Iterable[Iterable[str | tuple[str, str]]]) -> str:
-    """Lay out cells, each of which is a text, or a text and its style."""
-
-    def cell(content: str | tuple[str, str]) -> str:
+def _table(header: Iterable[str], rows: Iterable[Iterable[str | _Cell]]) -> str:
+    def cell(content: str | _Cell) -> str:
         if isinstance(content, str):
             return f"<td>{escape(content)}</td>"
-        return f'<td class="{content[1]}">{escape(content[0])}</td>'
+        html = escape(content.text)
+        if content.folded:
+            html = f"<details><summary>{html}</summary>{''.join(_paragraphs(content.folded))}</details>"
+        return f'<td class="{content.style}">{html}</td>'
 
     lines = [
         "".join(f"<th>{escape(name)}</th>" for name in header),

@@ -4,20 +4,29 @@ import shlex
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from ..dynamics import LogicProgram
-from ..dynamics._expression import listed, quote, to_text
-from ..dynamics._thresholds import is_flat
+from ..dynamics import LogicProgram, Rule
+from ..dynamics._arguments import are_bits
+from ..dynamics._expression import listed, literal, quote, some, to_text
+from ..dynamics._thresholds import is_flat, without_strays
 from .knowledge import run_label
 from .study import Study
 from .words import HELD, count, wrapped
 
+EFFECTS = {1: "activates", -1: "inhibits"}
 NO_RULE = "an input or never observed, so it has no rule"
 # Remarks line up after the rules, unless a rule is longer than this.
 _RULE_WIDTH = 44
+# In the terminal, a rule's further ties are only counted once they take more characters than this.
+_TIES_WIDTH = 60
+# The terminal names at most so many edges of undecided rules, each more likely than not.
+_MAX_LEADS, _LIKELY = 10, 0.5
+# Stray levels past these are only counted.
+_MAX_STRAYS = 5
 # A model counts as better than a guess only if it makes at most this share of its errors.
 _CLEAR_GAIN = 0.9
 # Steps that differ by less than this share are even ones whose times were rounded.
@@ -49,26 +58,46 @@ def of_data(study: Study) -> Iterator[str]:
         files[run.attrs["notes"]][run.attrs["file"]] = None
     for notes, names in files.items():
         yield f"Read {'; '.join(notes)}" + (f" (in {', '.join(names)})." if len(files) > 1 else ".")
-    if flat := [
-        gene for gene, values in zip(study.genes, levels.T, strict=True) if is_flat(values[~np.isnan(values)])
-    ]:
+    measured = {gene: values[~np.isnan(values)] for gene, values in zip(study.genes, levels.T, strict=True)}
+    if flat := [gene for gene, values in measured.items() if is_flat(values)]:
         yield f"Flat: {listed(flat)}"
+    if strays := [
+        f"{level:g} for {quote(gene)}"
+        for gene, values in measured.items()
+        if not (is_flat(values) or are_bits(values))
+        for level in np.setdiff1d(values, without_strays(values))
+    ]:
+        yield f"Far from the gene's other levels, so worth checking: {some(strays, _MAX_STRAYS)}."
+
+
+def thresholds(study: Study) -> list[str]:
+    """Return the level between each gene's low and high, in enough digits to part them on a high baseline."""
+    if not study.has_levels:
+        return []
+    cuts, table = (study.binarizer or study.model).thresholds_, pd.DataFrame(np.vstack(study.runs))
+    heights = (np.abs(cuts) / (table.max() - table.min())).replace(np.inf, 1).fillna(1).clip(lower=1)
+    return [f"{cut:.{4 + int(np.log10(height))}g}" for cut, height in zip(cuts, heights, strict=True)]
 
 
 def of_model(study: Study) -> Iterator[str]:
-    """Say which model the data chose, where it puts low and high, and whether it fits."""
+    """Say which model the data chose, and whether it fits."""
     model, gaps = study.model, study.timed_gaps
     yield "Model: " + _MODELS[model.update_].format(getattr(model, "scale_", ""))
-    if study.has_levels:
-        levels = (study.binarizer or model).thresholds_
-        cuts = ", ".join(
-            f"{quote(gene)}>{level:.4g}" for gene, level in zip(study.genes, levels, strict=True)
-        )
-        yield f"Thresholds ({study.binarizer.method if study.binarizer else 'fitted'}): {cuts}"
     if model.update_ == "synchronous" and np.ptp(gaps) > _STEP_TOLERANCE * np.median(gaps):
         yield f"Time steps run from {gaps.min():g} to {gaps.max():g}. This model takes each as one update."
-    if not any(rule.evidence and rule.evidence.fits for rule in study.program.rules.values()):
+    if not _any_fits(study.program):
         yield "No model fits this series: the rules do not explain its changes, so none of them is decided."
+
+
+def _any_fits(program: LogicProgram) -> bool:
+    return any(rule.evidence and rule.evidence.fits for rule in program.rules.values())
+
+
+def of_thresholds(study: Study) -> Iterator[str]:
+    """Say where the model puts low and high."""
+    if cuts := thresholds(study):
+        text = ", ".join(f"{quote(gene)}>{cut}" for gene, cut in zip(study.genes, cuts, strict=True))
+        yield f"Thresholds ({study.binarizer.method if study.binarizer else 'fitted'}): {text}"
 
 
 def rule_counts(program: LogicProgram) -> str:
@@ -80,7 +109,7 @@ def rule_counts(program: LogicProgram) -> str:
 def of_rules(program: LogicProgram) -> str:
     """List the rules, each with how far to trust it."""
     rows = [
-        (f"{quote(name)} = {to_text(rule.expression)}", rule.remark)
+        (f"{quote(name)} = {to_text(rule.expression)}", _short_remark(rule))
         if (rule := program.rules.get(name))
         else (quote(name), NO_RULE)
         for name in program.variables
@@ -89,6 +118,28 @@ def of_rules(program: LogicProgram) -> str:
     return "\n".join(
         [f"{rule_counts(program)}:", *(f"  {text:<{width}}  # {remark}" for text, remark in rows)]
     )
+
+
+def _short_remark(rule: Rule) -> str:
+    if rule.evidence is None or not (ties := rule.evidence.alternatives):
+        return rule.remark
+    n_shown = max(1, int(np.sum(np.cumsum([len(tie) for tie in ties]) <= _TIES_WIDTH)))
+    return replace(rule, evidence=replace(rule.evidence, alternatives=(some(ties, n_shown, "; "),))).remark
+
+
+def of_leads(study: Study) -> Iterator[str]:
+    """Name the likely edges into genes whose rule as a whole is not decided."""
+    undecided = [
+        name for name, rule in study.program.rules.items() if rule.evidence and not rule.evidence.decided
+    ]
+    edges = study.edges[study.edges["target"].isin(undecided) & (study.edges["probability"] > _LIKELY)]
+    leads = [
+        f"{to_text(literal(regulator, delay))} {EFFECTS[sign]} {quote(target)} ({probability:.2f})"
+        for regulator, target, delay, sign, probability in edges.itertuples(index=False)
+        if regulator != target
+    ]
+    if leads and _any_fits(study.program):
+        yield f"Likely edges into undecided genes: {some(leads, _MAX_LEADS)}."
 
 
 def caveats(study: Study) -> Iterator[str]:
@@ -167,8 +218,8 @@ def of_scores(study: Study, scores: pd.DataFrame) -> tuple[str, pd.DataFrame, st
 
 def sections(study: Study) -> Iterable[str]:
     """Yield the parts of the terminal's text, each as soon as it is known."""
-    yield wrapped([*of_data(study), *of_model(study)])
-    yield f"{of_rules(study.program)}\n{wrapped(caveats(study))}"
+    yield wrapped([*of_data(study), *of_model(study), *of_thresholds(study)])
+    yield f"{of_rules(study.program)}\n{wrapped([*caveats(study), *of_leads(study)])}"
     if study.args.suggest:
         yield of_experiments(study)
     if study.scores is not None:

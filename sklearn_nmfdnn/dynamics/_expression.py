@@ -72,9 +72,13 @@ def quote(name: str) -> str:
 
 
 def listed(names: Sequence[Any], most: int = 12) -> str:
-    """Join the first names, and count the rest."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(quote(str(name)) for name in names[:most]) + more
+    """Join the first names, in quotes where they need them, and count the rest."""
+    return some([quote(str(name)) for name in names], most)
+
+
+def some(texts: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Join the first texts, and count the rest."""
+    return separator.join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def unquote(text: str) -> str:

@@ -20,7 +20,7 @@ def find_threshold(levels: np.ndarray, method: str = "kmeans") -> float:
         return 0.5
     if is_flat(levels):
         return float(levels.max() + _FLAT_RANGE * abs(levels.max()))
-    return float(METHODS[method](np.sort(levels if method == "median" else _without_strays(levels))))
+    return float(METHODS[method](np.sort(levels if method == "median" else without_strays(levels))))
 
 
 def is_flat(levels: np.ndarray) -> bool:
@@ -47,7 +47,7 @@ def _shows_signal(levels: np.ndarray) -> bool:
     return bool(high.mean() - low.mean() > (3 + 5 / np.sqrt(n)) * within)
 
 
-def _without_strays(levels: np.ndarray) -> np.ndarray:
+def without_strays(levels: np.ndarray) -> np.ndarray:
     """Drop the few levels that lie further from the rest than the rest spreads.
 
     Where the rest is only noise, those few are the gene's signal, and stay, but for one that strays even

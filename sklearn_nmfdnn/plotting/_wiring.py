@@ -14,10 +14,12 @@ from ..dynamics._expression import literals
 # By sign: a colour that colour-blind readers tell apart, an arrow head, and the legend's word.
 _STYLES = {
     1: ("#0072B2", "-|>,head_length=0.55,head_width=0.25", "activates"),
-    -1: ("#D55E00", "|-|,widthA=0,widthB=0.35", "inhibits"),
+    -1: ("#D55E00", "|-|,widthA=0,widthB=0.45", "inhibits"),
 }
 # Edges bow inwards by a share of their length, short ones most, to clear the variables between their ends.
 _BOW_OF_LONG, _BOW_OF_SHORT = 0.08, 0.35
+# The opacity of an edge that has no probability at all.
+_FAINTEST = 0.12
 
 
 class WiringDisplay:
@@ -30,7 +32,7 @@ class WiringDisplay:
     variables : list of str
     edges : DataFrame
         The columns ``regulator``, ``target``, ``delay``, ``sign`` (1 or -1) and ``decided``. Edges
-        that are not decided are dashed.
+        that are not decided are dashed. With a column ``probability``, the less probable are fainter.
 
     Attributes
     ----------
@@ -51,29 +53,38 @@ class WiringDisplay:
         self.edges = edges
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any = None, y: Any = None, *, ax: Any = None) -> Self:
-        """Plot the rules of a fitted estimator.
+    def from_estimator(
+        cls, estimator: Any, X: Any = None, y: Any = None, *, time_step: Any = None, ax: Any = None
+    ) -> Self:
+        """Plot the rules of a fitted estimator, with the less probable edges fainter.
 
         Parameters
         ----------
         estimator : WeightPredictedMLP or WeightPredictedMLPRegressor
         X, y : array-like, optional
             The transitions. With them, the edges of undecided rules are dashed.
+        time_step : array-like, optional
+            As in ``fit``.
         ax : matplotlib.axes.Axes, optional
 
         Returns
         -------
         WiringDisplay
         """
-        return cls.from_program(estimator.extract_program(X, y), ax=ax)
+        program = estimator.extract_program(X, y, time_step=time_step)
+        return cls.from_program(program, regulators=estimator.regulators(), ax=ax)
 
     @classmethod
-    def from_program(cls, program: LogicProgram, *, ax: Any = None) -> Self:
+    def from_program(
+        cls, program: LogicProgram, *, regulators: pd.DataFrame | None = None, ax: Any = None
+    ) -> Self:
         """Plot a program's rules. An extracted ``G = G`` names no regulator, and gets no edge.
 
         Parameters
         ----------
         program : LogicProgram
+        regulators : DataFrame, optional
+            The edges' probabilities, from the estimator's ``regulators()``.
         ax : matplotlib.axes.Axes, optional
 
         Returns
@@ -87,6 +98,10 @@ class WiringDisplay:
             for name, delay, positive in dict.fromkeys(literals(rule.expression))
         ]
         table = pd.DataFrame(edges, columns=["regulator", "target", "delay", "sign", "decided"])
+        if regulators is not None:
+            keys = ["regulator", "target", "delay"]
+            known = regulators.set_index(keys)["probability"]
+            table["probability"] = [known.get(edge[:3], 0.0) for edge in edges]
         return cls(program.variables, table).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
@@ -114,7 +129,10 @@ class WiringDisplay:
         groups: Any = self.edges.groupby(["regulator", "target", "sign"])
         for (regulator, target, sign), group in groups:
             delays = sorted(group["delay"]) if group["delay"].max() > 1 else []
-            _draw_edge(ax, points[regulator], points[target], sign, group["decided"].all(), delays)
+            decided, probability = group["decided"].all(), max(group.get("probability", [1]))
+            line = {"linewidth": 1.4 if decided else 1, "linestyle": "-" if decided else "--"}
+            line["alpha"] = np.interp(probability, [0, 1], [_FAINTEST, 1])
+            _draw_edge(ax, points[regulator], points[target], sign, line, delays)
         keys = [pyplot.Line2D([], [], color=colour, label=word) for colour, _, word in _STYLES.values()]
         if not self.edges["decided"].all():
             keys.append(pyplot.Line2D([], [], color="grey", linestyle="--", label="undecided"))
@@ -157,15 +175,10 @@ def _draw_variable(ax: Any, name: str, point: np.ndarray, radial: bool, has_loop
 
 
 def _draw_edge(
-    ax: Any, start: np.ndarray, end: np.ndarray, sign: int, decided: bool, delays: list[int]
+    ax: Any, start: np.ndarray, end: np.ndarray, sign: int, line: dict[str, Any], delays: list[int]
 ) -> None:
     colour, head, _ = _STYLES[sign]
-    arrow = {
-        "arrowstyle": head,
-        "color": colour,
-        "linewidth": 1.4 if decided else 1,
-        "linestyle": "-" if decided else "--",
-    }
+    arrow = {"arrowstyle": head, "color": colour, **line}
     label = {
         "color": colour,
         "fontsize": 8,

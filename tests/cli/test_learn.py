@@ -147,6 +147,24 @@ def test_the_suggested_run_parts_tied_regulators(capsys):
     assert re.search(r"of [ab],", first) or len(starts_high) == 1
 
 
+def test_a_lost_decimal_point_is_named_and_a_high_baseline_keeps_its_digits(capsys):
+    table = pd.read_csv("series.csv", sep=";", decimal=",")
+    table.loc[9, "Mdm2"] = 812
+    table.assign(UV=table["UV"] + 1000).to_csv("typed.csv", index=False)
+    printed = learn(capsys, "typed.csv")
+    assert "worth checking: 812 for Mdm2." in printed
+    assert re.search(r"Mdm2>[5-7]\..* UV>100[5-7]\.\d", printed)
+
+
+def test_a_likely_edge_is_named_where_the_rule_is_tied(capsys):
+    """c needs u, and one of a and b, which are equal throughout."""
+    a, u = np.random.default_rng(0).integers(2, size=(2, 60))
+    pd.DataFrame({"a": a, "b": a, "u": u, "c": np.roll(a & (1 - u), 1)}).to_csv("tied.csv", index=False)
+    printed = learn(capsys, "tied.csv", "--input", "a,b,u")
+    assert "0 of 1 decided" in printed
+    assert "Likely edges into undecided genes: u inhibits c" in printed
+
+
 def test_noise_fits_no_model(capsys):
     pd.DataFrame(np.random.default_rng(0).random((60, 4)), columns=list("abcd")).to_csv(
         "noise.csv", index=False

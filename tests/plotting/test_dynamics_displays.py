@@ -32,6 +32,14 @@ def test_edges_carry_sign_delay_and_doubt():
     assert sorted(arrow.get_linestyle() for arrow in arrows) == ["-", "-", "--"]
 
 
+def test_a_less_probable_edge_is_fainter():
+    known = pd.DataFrame({"regulator": ["a", "b"], "target": "z", "delay": 1, "probability": [1.0, 0.4]})
+    display = WiringDisplay.from_program(LogicProgram({"z": "a & b & c"}), regulators=known)
+    assert display.edges["probability"].tolist() == [1, 0.4, 0]
+    a, b, c = (text.arrow_patch.get_alpha() for text in display.ax_.texts if text.arrow_patch)
+    assert 1 == a > b > c > 0
+
+
 def test_the_names_of_thirty_genes_stay_apart_and_in_the_figure():
     display = WiringDisplay.from_program(random_program(30, kind="gene", random_state=0))
     display.figure_.canvas.draw()

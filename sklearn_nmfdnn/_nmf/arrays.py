@@ -23,6 +23,12 @@ def relu_(values: Array) -> Array:
     return values.relu_() if hasattr(values, "relu_") else namespace(values).clip(values, 0.0)
 
 
+def between(values: Array, low: Array, high: Array) -> Array:
+    """Clip to arrays of bounds, which not every library's own `clip` takes."""
+    xp = namespace(values)
+    return values.clip(low, high) if xp is np else xp.minimum(xp.maximum(values, low), high)
+
+
 def cast(arrays: Arrays, dtype: Any) -> Arrays:
     """Return numpy arrays with their floats in this precision."""
     return {

@@ -280,18 +280,8 @@ class BaseNMFMLP(NMFPredictor):
 
     def _learn_columns(self, given: Given, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
         """Fit or update the coding and the preprocessing, and return the rows' table."""
-        rows, targets = given.rows, given.targets
-        if targets.dtype.kind == "i":
-            shape = (len(targets), len(self._baseline) + (len(self._baseline) == 1))
-            targets = sparse.csr_array(
-                (np.ones(len(targets), np.float32), targets, np.arange(len(targets) + 1)), shape
-            )
-            targets = targets[:, 1:] if len(self._baseline) == 1 else targets
-        else:
-            targets = np.where(np.isnan(targets), self._baseline[: targets.shape[1]], targets)
-        held_out = np.zeros(len(rows.index), bool)
-        held_out[folds[0] if folds else []] = True
-        examples = Examples.of(targets, rows.weights_or_ones(), rows.folds, held_out)
+        rows, unseen = given.rows, folds[0] if folds else []
+        examples = Examples.of(given.targets, self._baseline, rows.weights_or_ones(), rows.folds, unseen)
         follows = stream and (reset or self._preprocessor.moments is not None)
         self._coding, table = learn_coding(
             None if reset else self._coding,

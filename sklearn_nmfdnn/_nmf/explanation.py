@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Bunch
 
 from .columns.encoding import sources
 from .columns.preprocessor import Preprocessor
@@ -17,6 +18,12 @@ from .mlp import Layer, affine, mean_output
 PIECES = 4
 # A model is summarised on this many rows, times outputs; on no fewer than the second.
 SUMMARY_CELLS, MIN_SUMMARY_ROWS = 256, 32
+
+
+class Explanation(Bunch):
+    """A Bunch whose attribute ``values`` is its item, where it would be the method of a dict."""
+
+    values = property(lambda self: self["values"])
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from .arrays import Array, namespace
 MAX_EXPONENT = 30.0
 # Added to a vanishing curvature, so that a confident model takes a bounded step.
 CURVATURE_FLOOR = 0.06
+# In y's usual spread. An outlier does not move a quantile, so it must not drown the measure of its fit.
+MAX_DISTANCE = 10.0
 
 
 def observed(values: Array, Y: Array) -> Array:
@@ -86,7 +88,7 @@ class Pinball(SquaredError):
         self.densities = (np.exp(-(scores**2) / 2) * np.hypot(0.27, 0.4 * scores)).astype(np.float32)
 
     def terms(self, prediction: Array, Y: Array) -> Array:
-        return self.residual(prediction, Y) * (Y - prediction)
+        return self.residual(prediction, Y) * (Y - prediction).clip(-MAX_DISTANCE, MAX_DISTANCE)
 
     def residual(self, prediction: Array, Y: Array) -> Array:
         xp = namespace(Y)

@@ -17,7 +17,7 @@ from .columns.preprocessor import Preprocessor
 from .columns.projection import fold
 from .columns.source import read
 from .columns.table import Table
-from .explanation import Explainer, Summary, summary_rows
+from .explanation import Explainer, Explanation, Summary, summary_rows
 from .export import Pipeline, Readout, as_module, write_onnx
 from .mlp import Layer, forward, mean_output, widen
 from .model import Features, by_chunk, run
@@ -113,7 +113,7 @@ class NMFPredictor(StoredEstimator, ABC):
         base = np.tile((explainer.base() + means.sum(0)) * scale + shift, (table.n_rows, 1))
         if base.shape[1] == 1:
             values, base = values[..., 0], base[:, 0]
-        return Bunch(values=values, base_values=base, feature_names=self._names())
+        return Explanation(values=values, base_values=base, feature_names=self._names())
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", (f"x{at}" for at in range(self.n_features_in_))))

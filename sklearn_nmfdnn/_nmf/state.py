@@ -52,6 +52,9 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         return state
     stages, (weights, bias) = state.pop("_stages"), state["_layers"][0]
     encoding, projection = dict(stages["encoding"]), dict(stages["projection"])
+    if "binned" in encoding:
+        count = len(encoding["binned"])
+        encoding |= {"bin_low": np.zeros(count), "bin_high": np.full(count, 0.35)}
     weights, added = weights.astype(np.float64), 0
     if (directions := projection.pop("directions", None)) is not None:
         # They were appended after all other inputs. Now they are columns of the basis.

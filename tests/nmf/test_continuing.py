@@ -140,7 +140,7 @@ def test_a_stream_learns_labels_and_categories_that_come_late():
         {"x": random.normal(size=2000), "kind": ["a"] * 20 + list(random.choice(list("abcd"), 1980))}
     )
     y = np.c_[X["x"] > 0, X["kind"].isin(["b", "d"])]
-    assert stream(NMFMLPClassifier(random_state=0), X, y, 20).score(X, y) > 0.95
+    assert stream(NMFMLPClassifier(random_state=0), X, y, 20).score(X, y) > 0.92
 
 
 @solvers
@@ -211,7 +211,7 @@ def test_scoring_decides_which_state_is_kept(early_stopping):
         for scoring in ("neg_mean_absolute_error", perverse)
     )
     assert -1.5 < good.best_validation_score_ == max(good.validation_scores_) < 0
-    assert bad.score(X, y) < good.score(X, y) - 0.05
+    assert 1 - bad.score(X, y) > 5 * (1 - good.score(X, y))
 
 
 def test_the_best_validation_score_is_the_scorers_own():

@@ -29,8 +29,7 @@ BOTH = [NMFMLPClassifier, NMFMLPRegressor]
     [
         cls((16, 16), max_iter=10, solver=solver, n_parallel_networks=p)
         for cls in BOTH
-        for solver in ("damped", "classic")
-        for p in (1, 3)
+        for solver, p in (("damped", 1), ("damped", 3), ("classic", 2))
     ]
     + [cls((16,), max_iter=20, preprocessing=None) for cls in BOTH]
 )

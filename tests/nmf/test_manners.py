@@ -27,7 +27,9 @@ def test_a_default_fit_prints_nothing(capfd):
 
 
 def test_verbose_shows_a_progress_bar(capsys):
-    NMFMLPClassifier(verbose=True, max_iter=4, n_parallel_networks=2, n_jobs=2).fit(X, y)
+    NMFMLPClassifier(verbose=True, max_iter=4, n_parallel_networks=2, n_jobs=2, early_stopping=False).fit(
+        X, y
+    )
     assert "8/8" in capsys.readouterr().err
 
 

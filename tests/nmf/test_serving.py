@@ -172,7 +172,13 @@ def test_torch_can_export_the_module(tmp_path):
     model.set_params(max_iter=3).fit(rows := rows.astype(np.float32), y)
     example, path = (torch.from_numpy(rows[:2]),), tmp_path / "model.onnx"
     torch.onnx.export(
-        model.to_torch(), example, path, dynamic_shapes=[{0: "rows"}], verbose=False, dynamo=True
+        model.to_torch(),
+        example,
+        path,
+        input_names=["X"],
+        dynamic_shapes=[{0: "rows"}],
+        verbose=False,
+        dynamo=True,
     )
     assert_allclose(
         onnxruntime.InferenceSession(path).run(None, {"X": rows})[0], model.predict_proba(rows), atol=1e-4

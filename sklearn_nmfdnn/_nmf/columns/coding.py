@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -83,28 +84,26 @@ def learn_coding(
     """
     kinds = known.kinds if known else ["ignored"] * source.shape[1]
     coding = replace(known, kinds=list(kinds), coders=list(known.coders)) if known else Coding(list(kinds))
-    columns: dict[int, Column] = {}
 
-    def column(position: int) -> Column:
-        if position not in columns:
-            columns[position] = source.column(position).take(index)
-        return columns[position]
+    def taken(position: int) -> Column:
+        return source.column(position).take(index)
 
+    column, is_sparse = cache(taken), sparse.issparse(source.matrix)
     trends, n_known = [], len(coding.coders)
     undecided = [at for at, kind in enumerate(kinds) if kind == "ignored"] if stream or not known else []
     for position in undecided:
-        if source.matrix is not None and position not in (categorical or ()):
-            # Looking at one value spares reading a large matrix column by column.
-            filled = sparse.issparse(source.matrix) or not np.isnan(source.matrix[index[0], position])
-            kind, coders = "numeric" if filled or not column(position).is_empty else "ignored", []
+        # A matrix is not read column by column, and a large frame's numbers are not copied.
+        whole = None if source.columns is None else source.columns[position]
+        declared = bool(whole and whole.declared) if categorical is None else position in categorical
+        if not declared and (whole is None or (whole.distinct is None and not whole.is_time)):
+            first = whole.data[index[0]] if whole else 0 if is_sparse else source.matrix[index[0], position]
+            kind, coders = "ignored" if np.isnan(first) and taken(position).is_empty else "numeric", []
         else:
-            declared = column(position).declared if categorical is None else position in categorical
             kind, coders = _decide(column(position), examples, declared=declared, stream=stream)
-            if column(position).distinct is not None and kind != "ignored":
-                if any(isinstance(value, str) for value in column(position).factors[1]):
-                    coding = replace(coding, textual=[*coding.textual, position])
-                if kind == "numeric":
-                    coding = replace(coding, dirty=[*coding.dirty, position])
+            if any(isinstance(value, str) for value in column(position).distinct or ()):
+                coding = replace(coding, textual=sorted({*coding.textual, position}))
+            if kind == "numeric":
+                coding = replace(coding, dirty=[*coding.dirty, position])
         coding.kinds[position] = kind
         if kind == "numeric" and known:
             coding.coders.append((position, None))
@@ -138,8 +137,6 @@ def _decide(column: Column, examples: Examples, *, declared: bool, stream: bool)
     """Return a column's kind, and the coders of all but its plain numbers."""
     if column.is_empty:
         return "ignored", []
-    if not declared and column.distinct is None and not column.is_time:
-        return "numeric", []
     if not declared and (times := parsed(column)) and not times.is_empty:
         return "datetime", [Dates.fit(times, examples, stream=stream)]
     levels = Categories.for_stream(examples) if stream else Categories.fit(column, examples)

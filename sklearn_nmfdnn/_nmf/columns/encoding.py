@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
-from ..arrays import Array, Arrays, cast, namespace
+from ..arrays import Array, Arrays, between, cast, namespace
 
 # Scaled values pass unchanged up to FENCE standard deviations, so trends carry on past the data. Beyond,
 # they approach TAIL more, so that no outlier dominates a step. Stored models depend on both.
@@ -26,10 +26,11 @@ STRAIGHT = 0.97
 PIECES, ALL_PIECES = 14, 1400
 BINS, ALL_BINS = 12, 256
 # A bin needs this many rows to be more than noise.
-ROWS_PER_BIN = 24
-# Bins are small beside their column, so that weight decay prefers the straight line. Stored models
-# depend on it.
+ROWS_PER_BIN = 64
+# Bins are small beside their column, so that weight decay prefers the straight line.
 BIN_HEIGHT = 0.35
+# A column's outer bins go on past its range by this many times their width, and so does a trend.
+OVERHANG = 2
 
 
 def _squeeze(scaled: Array) -> Array:
@@ -55,12 +56,12 @@ def encode(encoding: Arrays, X: Any) -> Any:
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
     xp, columns = namespace(X), X.T
     if "low" in encoding:
-        columns = xp.minimum(xp.maximum(columns, encoding["low"][:, None]), encoding["high"][:, None])
+        columns = between(columns, encoding["low"][:, None], encoding["high"][:, None])
     scaled = _scale(columns, encoding["centre"][:, None], encoding["slope"][:, None])
     main = _squeeze(scaled)
     if "warped" in encoding:
         knots, skewed = encoding["knots"][..., None], xp.take(scaled, encoding["warped"], axis=0)
-        pieces = xp.minimum(xp.maximum(skewed[:, None, :], knots[:, :-1, :]), knots[:, 1:, :])
+        pieces = between(skewed[:, None, :], knots[:, :-1, :], knots[:, 1:, :])
         scores = (encoding["rises"][:, None, :] @ pieces)[:, 0, :] + encoding["bases"][:, None]
         main = xp.take(xp.concat([main, scores]), encoding["order"], axis=0)
     parts = [main]
@@ -70,7 +71,7 @@ def encode(encoding: Arrays, X: Any) -> Any:
         ramps = xp.take(main, encoding["binned"], axis=0)
         ramps -= encoding["bin_start"][:, None]
         ramps *= encoding["bin_slope"][:, None]
-        parts.append(xp.clip(ramps, 0.0, BIN_HEIGHT))
+        parts.append(between(ramps, encoding["bin_low"][:, None], encoding["bin_high"][:, None]))
     return (xp.concat(parts) if len(parts) > 1 else main).T
 
 
@@ -183,5 +184,12 @@ class Marginals:
         widths = np.diff(edges)
         real = widths > 1e-3
         column, bin_ = np.nonzero(real & (real.sum(1, keepdims=True) > 1))
-        bins = {"binned": self.graded[column], "bin_start": edges[column, bin_]}
-        return bins | {"bin_slope": BIN_HEIGHT / widths[column, bin_]} if len(column) else {}
+        if not len(column):
+            return {}
+        return {
+            "binned": self.graded[column],
+            "bin_start": edges[column, bin_],
+            "bin_slope": BIN_HEIGHT / widths[column, bin_],
+            "bin_low": -BIN_HEIGHT * OVERHANG * (np.diff(column, prepend=-1) != 0),
+            "bin_high": BIN_HEIGHT * (1 + OVERHANG * (np.diff(column, append=-1) != 0)),
+        }

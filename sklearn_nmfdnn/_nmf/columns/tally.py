@@ -26,13 +26,22 @@ class Examples:
 
     @classmethod
     def of(
-        cls, targets: np.ndarray, weights: np.ndarray, folds: np.ndarray, held_out: np.ndarray
+        cls, y: np.ndarray, baseline: np.ndarray, weights: np.ndarray, folds: np.ndarray, unseen: Any
     ) -> "Examples":
-        """Take targets as floats or as a sparse matrix of indicators."""
-        if targets.shape[1] > MAX_TARGETS:
-            mixing = np.random.default_rng(0).normal(size=(targets.shape[1], MAX_TARGETS))
-            targets = targets @ np.linalg.qr(mixing)[0]
-        return cls(targets.toarray() if sparse.issparse(targets) else targets, weights, folds, held_out)
+        """Take the codes of classes, or floats whose gaps the `baseline` fills. The rows `unseen` check."""
+        width = len(baseline) if y.ndim == 1 else y.shape[1]
+        mixing = np.eye(width, dtype=np.float32) if width <= MAX_TARGETS else _mixing(width)
+        if y.ndim == 2:
+            targets = np.where(np.isnan(y), baseline[:width], y) @ mixing
+        else:
+            targets = mixing[y] if width > 1 else y[:, None].astype(np.float32)
+        held_out = np.zeros(len(y), bool)
+        held_out[unseen] = True
+        return cls(targets, weights, folds, held_out)
+
+
+def _mixing(width: int) -> np.ndarray:
+    return np.linalg.qr(np.random.default_rng(0).normal(size=(width, MAX_TARGETS)))[0]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ BLOCK = 400
 # LAPACK inverts blocks up to this size. Larger ones are halved, as products run many times as fast.
 SMALL_BLOCK = 40
 # High, so that of a sparse X only the columns that dominate are held back.
-SPARSE_DAMPING = 10.0
+SPARSE_DAMPING = 4.0
 
 
 def _blocks(width: int) -> list[slice]:

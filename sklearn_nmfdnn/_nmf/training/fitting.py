@@ -29,7 +29,9 @@ def own_folds(y: np.ndarray, seed: int, *, quantiles: bool, several: bool) -> li
     if len(y) < MIN_ROWS:
         return []
     share = min(CHECK_SHARE, MAX_CHECK_ROWS / len(y))
-    wanted = math.ceil((MIN_QUANTILE_ROWS if quantiles else MIN_CHECK_ROWS) / (share * len(y)))
+    # Where nearly all rows are of one class, it is the others that tell.
+    telling = min(len(y), 4 * (len(y) - np.bincount(y).max()) or len(y)) if y.dtype.kind == "i" else len(y)
+    wanted = math.ceil((MIN_QUANTILE_ROWS if quantiles else MIN_CHECK_ROWS) / (share * telling))
     return hold_out(y, share, min(wanted, int(1 / share)) if several else 1, seed)
 
 

@@ -170,7 +170,7 @@ def test_a_stream_learns_levels_and_columns_that_come_late():
     for start in range(100, 11_000, 100):
         model.partial_fit(X[start : start + 100], y[start : start + 100])
     assert model.feature_types_.tolist() == ["categorical", "categorical", "numeric"]
-    assert model.score(X[11_000:], y[11_000:]) > 0.95
+    assert model.score(X[11_000:], y[11_000:]) > 0.89  # without any one of the three, it is at most that
 
 
 @pytest.mark.parametrize("digits", [0, 2])

@@ -50,7 +50,7 @@ def test_an_X_in_memory_is_not_copied(monkeypatch, container):
     score = model.fit(X, y).score(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < size / 3
+    assert peak < 0.45 * size  # less than a copy in float32
     assert score > 0.95
 
 

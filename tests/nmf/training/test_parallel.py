@@ -118,7 +118,7 @@ def test_a_lost_worker_leaves_the_estimator_as_it_was(client, monkeypatch):
     def die(*arguments):
         os._exit(1)
 
-    monkeypatch.setattr(parallel, "train_group", die)
+    monkeypatch.setattr(parallel, "_train_with", die)
     with joblib.parallel_config(backend="dask"), pytest.raises((KilledWorker, CancelledError)):
         model.fit(X, y)
     assert pickle.dumps(model) == before

@@ -173,6 +173,9 @@ def test_grouped_thousands_are_read(text):
         ("t,2-Sep\n0,1\n1,0\n", "'2-Sep' .* is a date"),
         ("time,a\n0,1\n2,2\n1,2\n", "line 4: '1' .* Sort the run"),
         ("gene,0,2,1\na,1,2,3\nb,1,2,3\n", "line 1: '1' in column 4 comes after '2'"),
+        ("gene,WT_0h,WT_12h,WT_2h\na,1,2,3\nb,1,2,3\n", "line 1: '2h' in column 4.* comes after '12h'"),
+        ("gene,S1,S10,S2\na,1,2,3\nb,1,2,3\n", "line 1: 'S2' in column 4 comes after 'S10'"),
+        ("sample,t,gene,x\nw0,0,a,1\nk0,0,a,2\nw1,1,a,3\nw1,1,b,3\n", "'sample' .* several are of one time"),
         ("time,a\n0,1\n,2\n", "line 3: '' in column 'time' is not a time"),
         ("t,a,a\n0,1,2\n", "line 1: 'a' in column 3 is the name of two genes"),
         ("t,a,,b\n0,1,2,3\n", "line 2: '2' in column 3 belongs to no gene"),
@@ -270,6 +273,41 @@ def test_a_heading_that_is_no_time_is_not_taken_for_a_sample():
         read(text)
     assert read(text, ignore="Length")[0]["b"].to_dict() == {0: 6, 2: 5, 8: 4}
     assert read(text, time=None)[0]["b"].tolist() == [900, 6, 5, 4]
+
+
+@pytest.mark.parametrize("header", ["WT_0h,WT_2h,WT_8h", "X0h,X2h,X8h", "CT0,CT2,CT8"])
+def test_the_times_in_the_labels_of_one_run_are_kept(header):
+    (run,) = read(f"gene,{header}\na,1,2,3\nb,6,5,4\n")
+    assert run["b"].to_dict() == {0: 6, 2: 5, 8: 4}
+    assert "run" not in run.attrs
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("WT_0h_a,WT_0h_b,WT_2h_a,WT_2h_b", ["WT_a", "WT_b"]), ("0h_1,0h_2,2h_1,2h_2", ["1", "2"])],
+)
+def test_a_run_is_named_by_its_labels_without_their_times(header, names):
+    assert [run.attrs["run"] for run in read(f"gene,{header}\na,1,2,3,4\nb,6,5,4,3\n")] == names
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_a_name_for_each_sample_makes_no_runs(is_long):
+    genes = table("levels")
+    about = pd.DataFrame({"sample": [f"S{i}" for i in range(24)], "strain": np.repeat(list("xyz"), 8)})
+    about["hour"] = np.arange(24) % 8
+    frame = about.join(genes).melt(list(about), var_name="gene") if is_long else about.join(genes)
+    runs = read(frame.to_csv(index=False))
+    assert [run.attrs["run"] for run in runs] == list("xyz")
+    pd.testing.assert_frame_equal(pd.concat(runs, ignore_index=True), genes)
+
+
+def test_merged_cells_name_runs_of_two_points():
+    assert [run.attrs["run"] for run in read("run,t,a\nx,0,.1\n,1,.2\ny,0,.3\n,1,.4\n")] == ["x", "y"]
+
+
+def test_steady_states_may_have_their_genes_in_rows():
+    turned, plain = "gene,WT,b\na,1,2\nb,3,0\n", "knockout,a,b\n,1,3\nb,2,0\n"
+    pd.testing.assert_frame_equal(*(read_steady_states(io.StringIO(text)) for text in (turned, plain)))
 
 
 def test_many_cells_are_pooled_along_their_pseudotime():

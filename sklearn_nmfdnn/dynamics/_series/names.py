@@ -39,7 +39,7 @@ is_time = _one_of(rf"(.*[\W_])?(times?|time(points?|steps?|stamp|index|{_UNIT})|
 is_pseudotime = _one_of(r".*(pseudo|latent)[\W_]?time.*")
 may_be_time = _one_of(rf"(t|tp|zt|steps?|date|age|{_UNIT})([\W_]+{_UNIT}\W*)?")
 is_time_label = _one_of(
-    rf"(t|tp|zt|time|time[\W_]?point|step|{_LONG_UNIT})?[ _.=]*-?\d+([.,]\d+)?(e[-+]?\d+)?[ _]*{_UNIT}?"
+    rf"(t|tp|zt|ct|time|time[\W_]?point|step|{_LONG_UNIT})?[ _.=]*-?\d+([.,]\d+)?(e[-+]?\d+)?[ _]*{_UNIT}?"
     r"|\d+[-:]\d\d.*"
 )
 is_run = _one_of(
@@ -66,8 +66,11 @@ _AT_STEP = re.compile(
     r"|[_ ](prev|next))",
     re.IGNORECASE,
 )
-_TIME_IN_LABEL = re.compile(rf"(?<![a-z\d])(t\d+(\.\d+)?|\d+(\.\d+)?[ _]?{_UNIT})(?![a-z\d])", re.IGNORECASE)
-_LAST_NUMBER = re.compile(r"(?<!\d)\d+$")
+# R puts an X before a heading that starts with a digit.
+_TIME_IN_LABEL = re.compile(
+    rf"((?<![a-z\d])|(?<=^x))(t\d+(\.\d+)?|\d+(\.\d+)?[ _]?{_UNIT})(?![a-z\d])", re.IGNORECASE
+)
+LAST_NUMBER = re.compile(r"(?<!\d)\d+$")
 
 
 def may_have_role(name: str) -> bool:
@@ -99,10 +102,13 @@ def split_lags(columns: list[str]) -> list[tuple[str, int]]:
 
 
 def split_sample_labels(labels: list[str], need_units: bool = False) -> list[tuple[str, str]] | None:
-    """Split labels such as ``WT_2h``, ``t10 b`` or ``KO3`` into run and time, if there are several runs."""
-    for pattern in [_TIME_IN_LABEL] if need_units else [_TIME_IN_LABEL, _LAST_NUMBER]:
+    """Split labels such as ``WT_2h``, ``t10 b`` or ``KO3`` into run and time.
+
+    A bare number is a time only if there are several runs, since ``S1``, ``S2`` may just be names.
+    """
+    for pattern in [_TIME_IN_LABEL] if need_units else [_TIME_IN_LABEL, LAST_NUMBER]:
         times = [match for label in labels if (match := pattern.search(label))]
-        runs = [(time.string[: time.start()] + time.string[time.end() :]).strip(" _-.") for time in times]
-        if len(times) == len(labels) and 1 < len(set(runs)) < len(runs):
-            return [(run, time[0]) for run, time in zip(runs, times, strict=True)]
+        runs = [(m.string[: m.start()] + m.string[m.end() :].lstrip(" _-.")).strip(" _-.") for m in times]
+        if len(times) == len(labels) and (pattern is LAST_NUMBER) < (n_runs := len(set(runs))) < len(runs):
+            return [(run if n_runs > 1 else "", time[0]) for run, time in zip(runs, times, strict=True)]
     return None

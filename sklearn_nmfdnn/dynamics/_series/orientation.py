@@ -23,8 +23,9 @@ def genes_are_in_rows(sheet: Sheet) -> bool:
     if names_down and times_across:
         return True
     is_timed = any(names.is_time(name) or names.is_pseudotime(name) for name in sheet.header)
-    # A long table may have its short name for the time anywhere, after the gene names.
-    leading = sheet.header if any(map(names.heads_genes, sheet.header)) else sheet.header[: 1 + names_down]
+    # After the names of genes or samples, a short name for the time may stand anywhere.
+    is_described = names.is_run(corner) or any(map(names.heads_genes, sheet.header))
+    leading = sheet.header if is_described else sheet.header[: 1 + names_down]
     if not times_across and (is_timed or any(map(names.may_be_time, leading))):
         return False
     if names.heads_genes(corner) and (is_text(down) or times_across):
@@ -40,7 +41,7 @@ def genes_are_in_rows(sheet: Sheet) -> bool:
     if not names_down and (counts_rows or not times_across):
         return False
     if is_number(corner):
-        raise sheet.error(0, 0, "is a number where a header should be. Add the names of the genes.")
+        raise sheet.error(0, 0, "is a number where a header should be. Put a gene's name above each column.")
     raise sheet.error(
         1,
         0,

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from . import names
 from .cells import is_text
@@ -17,6 +18,8 @@ from .sheet import Sheet
 
 # Few gene symbols are longer than this, and none of those is a word for a role.
 _SHORT_NAME = 5
+# The columns that sample labels are split into.
+_SPLIT = "sample name", "time of sample"
 
 
 class Given(NamedTuple):
@@ -45,6 +48,8 @@ def find_roles(sheet: Sheet, given: Given) -> Roles:
     elif doubts:
         Doubts(sheet, roles, doubts).settle()
     _choose_times(sheet, roles, given)
+    if roles[Role.TIME] and given.run == "auto":
+        _drop_sample_names(sheet, roles)
     roles[Role.GENE].sort()
     roles[Role.RUN].sort()
     return roles
@@ -66,7 +71,7 @@ def with_labels_split(sheet: Sheet) -> Sheet:
         return sheet
     twice = np.r_[0, np.arange(len(sheet.header))]
     cells = sheet.cells[:, twice]
-    cells[:, :2] = [("sample name", "time of sample"), *parts]
+    cells[:, :2] = [_SPLIT, *parts]
     return replace(sheet, cells=cells, lines=sheet.lines[:, twice], columns=sheet.columns[:, twice])
 
 
@@ -77,7 +82,7 @@ def _proposed(sheet: Sheet, index: int, name: str, given: Given) -> tuple[Role, 
         return Role.GENE if name in given.keep else Role.IGNORED, True
     if name == given.run and not seek_run:
         return Role.RUN, True
-    if index == 0 and (sheet.transposed or not name) and name != given.time:
+    if index == 0 and (sheet.transposed or not name) and name not in (given.time, _SPLIT[0]):
         return _role_of_labels(sheet.column(0), seek_run), True
     if names.is_pseudotime(name):
         return Role.PSEUDOTIME if seek_time or name == given.time else Role.SPARE, True
@@ -133,6 +138,25 @@ def _choose_times(sheet: Sheet, roles: Roles, given: Given) -> None:
     times = sorted(roles[Role.TIME], key=lambda index: -len(set(sheet.column(index))))
     n_used = 0 if roles[Role.PSEUDOTIME] else 1
     roles[Role.TIME], roles[Role.SPARE] = times[:n_used], roles[Role.SPARE] + times[n_used:]
+
+
+def _drop_sample_names(sheet: Sheet, roles: Roles) -> None:
+    """Take a column for no run if none of its values spans two times, as with a name for each sample."""
+    time, runs = roles[Role.TIME][0], roles[Role.RUN]
+    if not runs:
+        return
+    codes = pd.DataFrame({index: pd.factorize(sheet.filled_down(index))[0] for index in [time, *runs]})
+    for index in list(runs) if codes[time].any() else []:
+        if len(codes[[time, index]].drop_duplicates()) == codes[index].max() + 1:
+            runs.remove(index)
+            roles[Role.LABELS].append(index)
+            if len(codes[[time, *runs]].drop_duplicates()) <= codes[index].max():
+                raise sheet.error(
+                    0,
+                    index,
+                    "names samples, and several are of one time. Add a column 'run', or average them with "
+                    "ignore= (--ignore).",
+                )
 
 
 def _refuse_odd_sample(sheet: Sheet) -> None:

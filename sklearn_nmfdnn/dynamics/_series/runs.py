@@ -133,7 +133,7 @@ def _of_values(sheet: Sheet, roles: Roles) -> Runs:
         )
     if not sheet.cells[1, column]:
         raise sheet.error(1, column, "is no gene's name. Give each row one.")
-    codes, found = pd.factorize(_filled_down(sheet.cells[1:, column]))
+    codes, found = pd.factorize(sheet.filled_down(column))
     table = pd.DataFrame(
         {"time": sheet.times(times[0]), "gene": codes, "level": sheet.levels(values).iloc[:, 0]}
     )
@@ -189,10 +189,10 @@ def _restarts(sheet: Sheet, counter: int | None) -> np.ndarray | None:
 
 
 def _rows_by_run(sheet: Sheet, roles: Roles, is_ordered: bool = True) -> dict[str, np.ndarray]:
-    """Group the rows by their run columns. An empty cell continues the one above, as merged cells do."""
+    """Group the rows by their run columns."""
     if not (columns := roles[Role.RUN]):
         return {"": np.arange(len(sheet.cells) - 1)}
-    first, *others = (_filled_down(sheet.cells[1:, column]) for column in columns)
+    first, *others = (sheet.filled_down(column) for column in columns)
     for labels in others:
         first = first + "/" + labels
     spelling, spellings = pd.factorize(first)
@@ -202,10 +202,6 @@ def _rows_by_run(sheet: Sheet, roles: Roles, is_ordered: bool = True) -> dict[st
         raise sheet.error(returns[0] + 2, columns[-1], problem)
     groups = np.split(np.argsort(run, kind="stable"), np.bincount(run).cumsum()[:-1])
     return {first[rows[0]]: rows for rows in groups}
-
-
-def _filled_down(cells: np.ndarray) -> np.ndarray:
-    return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
 
 
 def _folded(name: str) -> str:

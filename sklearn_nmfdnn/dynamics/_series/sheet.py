@@ -31,6 +31,11 @@ class Sheet:
         """Return a column without its name."""
         return self.cells[1:, index].tolist()
 
+    def filled_down(self, index: int) -> np.ndarray:
+        """Return a column in which an empty cell continues the one above, as merged cells do."""
+        cells = self.cells[1:, index]
+        return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
+
     def name_of(self, index: int) -> str:
         """Return a column's name, or else its place."""
         if self.transposed and index == 0:

@@ -24,7 +24,8 @@ def read_steady_states(
     """Read steady states of the wild type and of knock-outs, with a row a state and a column a gene.
 
     A column ``knockout`` names the gene, or several as ``a+b``, and is empty or ``WT`` for the wild type.
-    Without it, a single row is the wild type, and row i of a square table has gene i knocked out.
+    Without it, a single row is the wild type, and row i of a square table has gene i knocked out. A
+    table that has a column ``WT`` and its genes in rows is turned.
 
     Parameters
     ----------
@@ -57,7 +58,10 @@ def read_steady_states(
 
 
 def _read_sheet(sheet: Sheet, ignore: list[str]) -> pd.DataFrame:
-    header = sheet.header
+    corner, *across = sheet.header
+    is_turned = (not corner or names.heads_genes(corner)) and any(map(names.is_wild_type, across))
+    sheet = sheet.transpose() if is_turned else sheet
+    header = [KNOCKOUT, *sheet.header[1:]] if is_turned else sheet.header
     if times := [index for index, name in enumerate(header) if names.is_time(name) and name not in ignore]:
         raise sheet.error(0, times[0], "holds times, so this is a series and not a table of steady states.")
     labels = [index for index, name in enumerate(header) if names.heads_knockouts(name)]

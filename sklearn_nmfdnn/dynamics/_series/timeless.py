@@ -24,6 +24,8 @@ def refuse_other_tables(sheet: Sheet, roles: Roles, given: Given) -> None:
             "them with read_steady_states (--steady-states), or pass time=None (--time none) if they are in "
             "the order of time."
         )
+    if roles[Role.LABELS][:1] == [0] and not roles[Role.RUN]:
+        _refuse_unsorted_labels(sheet)
     if (
         len(genes) > 1
         and sheet.header[genes[0]] not in given.keep
@@ -34,6 +36,20 @@ def refuse_other_tables(sheet: Sheet, roles: Roles, given: Given) -> None:
             genes[0],
             "counts up like a time or a run. Name it with time= or run=, or with keep= if it is a gene "
             "(--time, --run or --keep on the command line).",
+        )
+
+
+def _refuse_unsorted_labels(sheet: Sheet) -> None:
+    """Stop at S1, S10, S2, as sorting by name leaves them."""
+    ends = [names.LAST_NUMBER.search(label) for label in sheet.column(0)]
+    if not all(ends) or len({end.string[: end.start()] for end in ends if end}) > 1:
+        return
+    if len(falls := np.flatnonzero(np.diff([float(end[0]) for end in ends if end]) < 0)):
+        raise sheet.error(
+            falls[0] + 2,
+            0,
+            f"comes after {sheet.cells[falls[0] + 1, 0]!r}. Sort the samples by time, or pass time=None "
+            "(--time none) if they are in its order.",
         )
 
 

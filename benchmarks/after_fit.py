@@ -65,7 +65,7 @@ def intervals(args):
 
 
 def planted(n_rows, random):
-    """50 columns: three that matter alone, two that matter only together, an ID, a large category and noise."""
+    """Three columns that matter alone, two that matter only together, noise, an ID and a large category."""
     X = pd.DataFrame(random.normal(size=(n_rows, 48))).add_prefix("x")
     X["id"], X["shop"] = (
         [f"c{n}" for n in range(n_rows)],
@@ -82,9 +82,7 @@ def explanations(args):
         X, model = contender(frame, False, **({"importance_type": "gain"} if contender is lightgbm else {}))
         shares = model.fit(X, y).feature_importances_ / model.feature_importances_.sum()
         found = np.count_nonzero(shares.argsort()[-5:] < 5)
-        print(
-            f"{contender.__name__:9} {found} of 5 ranked first; ID {shares[-2]:.1%}, category {shares[-1]:.1%}"
-        )
+        print(f"{contender.__name__:9} {found} of 5 first; ID {shares[-2]:.1%}, category {shares[-1]:.1%}")
     model = ours(frame, False)[1].fit(frame, y)
     start = time.process_time()
     values = model.explain(frame[:1000])["values"]
@@ -95,8 +93,8 @@ def explanations(args):
     theirs = kernel.shap_values(frame[:20].to_numpy(), l1_reg=False, silent=True)
     other = (time.process_time() - start) * 1000 / 20
     print(
-        f"explain on 1,000 rows: {own:.3f} s; KernelExplainer, from 20 of them: {other:.0f} s, {other / own:,.0f}x; "
-        f"correlation {np.corrcoef(values[:20].ravel(), theirs.ravel())[0, 1]:.3f}"
+        f"explain on 1,000 rows: {own:.3f} s; KernelExplainer, from 20 of them: {other:.0f} s, "
+        f"{other / own:,.0f}x; correlation {np.corrcoef(values[:20].ravel(), theirs.ravel())[0, 1]:.3f}"
     )
 
 

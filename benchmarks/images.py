@@ -16,7 +16,8 @@ from common import finish_imports, has_fast_bfloat16, load_images, timed, train_
 from sklearn.neural_network import MLPClassifier
 
 from sklearn_nmfdnn import NMFMLPClassifier
-from sklearn_nmfdnn._nmf.columns.preprocessor import fit_preprocessor, sample_of
+from sklearn_nmfdnn._nmf.columns.preprocessor import fit_preprocessor
+from sklearn_nmfdnn._nmf.columns.table import Table
 
 HIDDEN = (1000, 500)
 MLP_EPOCHS = 12
@@ -33,11 +34,8 @@ def adamw(X, y, epochs, seed, **options):
 
 def adamw_on_our_inputs(X, y, epochs, seed, device):
     """AdamW with our low-rank inputs and about our noise, to tell their gain from the solver's."""
-    rows = sample_of(X, y)
-    targets = np.eye(y.max() + 1)[y[rows]]
-    stages = fit_preprocessor(X[rows], targets, np.ones(len(targets)), automatic=True, rank="auto").cast(
-        X.dtype
-    )
+    targets = np.eye(y.max() + 1, dtype=np.float32)[y]
+    stages = fit_preprocessor(Table(X, len(X)), targets, automatic=True, rank="auto").cast(X.dtype)
 
     def inputs(X):
         return np.concatenate([stages(block) for block in np.array_split(X, len(X) // 256)])

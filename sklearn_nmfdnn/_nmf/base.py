@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -280,7 +280,7 @@ class BaseNMFMLP(NMFPredictor):
 
     def _learn_columns(self, given: Given, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
         """Fit or update the coding and the preprocessing, and return the rows' table."""
-        rows, unseen = given.rows, folds[0] if folds else []
+        rows, unseen = given.rows, folds[0] if folds else slice(0)
         examples = Examples.of(given.targets, self._baseline, rows.weights_or_ones(), rows.folds, unseen)
         follows = stream and (reset or self._preprocessor.moments is not None)
         self._coding, table = learn_coding(

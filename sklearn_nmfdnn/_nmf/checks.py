@@ -92,7 +92,7 @@ def check_columns(estimator: Any, source: Source, *, reset: bool) -> None:
         return
     header = np.empty((1, source.shape[1]))
     if source.names is not None:
-        header = pd.DataFrame(header, columns=source.names)  # type: ignore[assignment]
+        header = pd.DataFrame(header, columns=source.names)
     validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 

@@ -5,6 +5,7 @@ in the output exactly, however few the pieces are.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -54,13 +55,13 @@ class Explainer:
             [(self.first, self.layers[0][1]), *self.layers[1:]], np.zeros((1, len(self.mean)))
         )[0]
 
-    def contributions(self, features: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    def contributions(self, features: Any, dtype: type = np.float64) -> np.ndarray:
         """Return (rows, columns, outputs) for encoded rows."""
         first, *rest = (
             (W.astype(dtype, copy=False), b) for W, b in [(self.first, self.layers[0][1]), *self.layers[1:]]
         )
         changes = ((features.toarray() if sparse.issparse(features) else features) - self.mean).astype(dtype)
-        slopes = np.eye(self.layers[-1][1].shape[2], dtype=dtype)[None, None]
+        slopes: np.ndarray = np.eye(self.layers[-1][1].shape[2], dtype=dtype)[None, None]
         if rest:
             # The axes are the points of the path, the networks, the rows, the outputs and the units.
             before = (

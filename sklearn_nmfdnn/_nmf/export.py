@@ -86,7 +86,7 @@ def as_module(pipeline: Pipeline) -> "torch.nn.Module":
         )
     if coding.owners().tolist() != list(range(len(coding.kinds))):
         arrays["columns"] = coding.owners()
-    options = {"readout": pipeline.readout, "double": pipeline.preprocessor.needs_double}
+    options: dict[str, Any] = {"readout": pipeline.readout, "double": pipeline.preprocessor.needs_double}
     return ArrayModule(partial(_run_module, **options), arrays)
 
 
@@ -142,11 +142,11 @@ def _coded(ndx: Any, column: Array, coder: Categories | None) -> Array:
     gap = coder.codes.get(None, -1)
     if column.dtype == ndx.utf8:
         # ONNX Runtime turns Python's gaps into these words.
-        keys = dict.fromkeys(["", "None", "nan", "<NA>"], gap)
+        keys: dict[Any, int] = dict.fromkeys(["", "None", "nan", "<NA>"], gap)
         keys |= {str(float(level)): code for level, code in coder.codes.items() if isinstance(level, int)}
         codes = static_map(column, keys | {str(level): code for level, code in coder.codes.items()}, -1)
     else:
-        keys = {float(level): code for level, code in coder.codes.items() if isinstance(level, int | float)}  # type: ignore[misc]
+        keys = {float(level): code for level, code in coder.codes.items() if isinstance(level, int | float)}
         codes = static_map(ndx.astype(column, ndx.float64), keys or {0.0: -1}, -1)
         codes = ndx.where(ndx.isnan(column), gap, codes)
     slots, effects = coder.by_code(np.arange(-1, coder.size))

@@ -144,11 +144,11 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the targets with as many dimensions as the fitted y, or a column for each of a list of quantiles."""
+        """Return the targets, shaped as the fitted y. A list of quantiles gives a column for each."""
         return self._read_out(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R², as the mean over y's columns on their observed rows. For a list of quantiles, their mean D²."""
+        """Return the mean R² of y's columns on their observed rows, or the mean D² of a list of quantiles."""
         predicted, quantiles = self.predict(X), self._structure["quantile"]
         if isinstance(quantiles, tuple):
             pairs = zip(quantiles, predicted.T, strict=True)

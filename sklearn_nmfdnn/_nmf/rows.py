@@ -48,7 +48,7 @@ def choose_rows(source: Source, y: np.ndarray, weights: np.ndarray | None, seed:
     no row is checked against its own copy. But where the columns have so few values that equal rows come by
     chance, they are separate observations, and are spread out again.
     """
-    index = np.arange(len(y), dtype=np.int32 if len(y) < 2**31 else np.int64)
+    index: np.ndarray = np.arange(len(y), dtype=np.int32 if len(y) < 2**31 else np.int64)
     if weights is not None:
         index, weights = index[weights > 0], weights[weights > 0]
     if not merge or len(index) > MAX_ROWS:

@@ -91,6 +91,7 @@ def learn_coding(
     column, is_sparse = cache(taken), sparse.issparse(source.matrix)
     trends, n_known = [], len(coding.coders)
     undecided = [at for at, kind in enumerate(kinds) if kind == "ignored"] if stream or not known else []
+    coders: list[Coder]
     for position in undecided:
         # A matrix is not read column by column, and a large frame's numbers are not copied.
         whole = None if source.columns is None else source.columns[position]

@@ -17,6 +17,7 @@ Level = str | int | float | None
 GAPS = frozenset(
     {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "missing"}
 )
+_REALS: Any = (Real, np.bool_)
 _TRUTHS = {"true": 1, "false": 0}
 _NUMBERS = {"floating", "mixed-integer-float", "integer", "decimal", "boolean", "empty"}
 
@@ -31,8 +32,8 @@ def canonical(value: Any) -> Level:
         if not math.isfinite(number):
             return None if math.isnan(number) else str(value)
         value = int(value) if value.isdecimal() else number
-    if isinstance(value, Real | np.bool_):
-        return None if value != value else int(value) if value % 1 == 0 else float(value)  # type: ignore[call-overload]
+    if isinstance(value, _REALS):
+        return None if value != value else int(value) if value % 1 == 0 else float(value)
     return None if pd.isna(value) is True else canonical(str(value))
 
 
@@ -146,7 +147,7 @@ def _typed(objects: np.ndarray) -> Any:
         return np.where(gaps, np.nan, objects).astype(np.float64)
     if kind in ("datetime", "datetime64", "date"):
         zone = getattr(present[0], "tzinfo", None)
-        times = pd.to_datetime(np.where(gaps, None, objects), utc=True)
+        times = pd.to_datetime(np.where(gaps, np.array(None), objects), utc=True)
         return times.tz_convert(None if zone is None else zone)
     if kind == "period":
         return pd.PeriodIndex(objects).to_timestamp()

@@ -41,7 +41,7 @@ def parsed(column: Column) -> Column | None:
 
 
 def has_trend(column: Column, examples: Examples) -> bool:
-    """Tell whether later rows keep preferring that a line through the earlier ones goes on to that it stops."""
+    """Tell whether later rows fit better each time that a line through the earlier ones is carried on."""
     times = seconds(column.data)
     order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
     times, targets = times[order], examples.targets[order]

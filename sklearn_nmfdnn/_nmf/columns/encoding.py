@@ -128,7 +128,7 @@ class Marginals:
         # At least the one most extreme value on each side is left out.
         tail = min(0.25, max(ndtr(-REACH), 1 / self.n_rows))
         low, lower, median, upper, high = self.quantiles(np.array([0, tail, 0.5, 1 - tail, 1])).T
-        ends = np.where((upper > lower)[:, None], np.c_[lower, upper], np.c_[low, high])
+        ends: Any = np.where((upper > lower)[:, None], np.c_[lower, upper], np.c_[low, high])
         centre[self.graded], spread[self.graded] = median, (np.diff(ends) / np.diff(self.scores(ends)))[:, 0]
         if not complete:
             # A column that is constant here may be a rare flag, so it is scaled as one and not ignored.

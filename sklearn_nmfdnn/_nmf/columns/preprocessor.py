@@ -81,7 +81,7 @@ def fit_preprocessor(
     encoding = marginals.linear(complete=len(sample) == table.n_rows, bounded=bounded) if marginals else {}
     # Levels are no measurements, so unless the user asks, only the numeric columns are mixed.
     width = table.leading if rank in ("auto", None) else table.width
-    scaling = {name: encoding[name][:width] for name in ("centre", "slope") if name in encoding}
+    scaling: Arrays = {name: encoding[name][:width] for name in ("centre", "slope") if name in encoding}
     basis, raised = None, False
     if width:
         basis, raised = fit_basis(

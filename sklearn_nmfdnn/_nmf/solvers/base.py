@@ -106,7 +106,7 @@ class Solver(ABC):
 
     def _random_layers(self, X: Array, group: int, output: np.ndarray) -> list[Layer]:
         """Return random hidden layers under an output layer that gives `output`."""
-        layers = []
+        layers: list[Layer] = []
         for depth, (inputs, units) in enumerate(pairwise(self.problem.sizes[:-1])):
             weights, bias = (self.random.standard_normal((group, n, units), np.float32) for n in (inputs, 1))
             weights *= SPARSE_START if sparse.issparse(X) and not depth else (2 / inputs) ** 0.5

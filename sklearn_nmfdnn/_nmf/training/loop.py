@@ -195,7 +195,7 @@ class _Run:
                 referee.follow(self.solver.model(), steps)
             if not due:
                 continue
-            self.measure(loss := referee.judge())
+            self.measure(referee.judge())
             if referee.gain_since(steps - patience - 1) < self.job.tol:
                 break
             overtime = not explicit and plan.automatic and steps >= SEARCH * plan.steps

@@ -14,7 +14,26 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 
 nameless = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-WORDS = np.array("the a pump valve was seen near at night noise door leak crew report left right".split())
+WORDS = np.array(
+    [
+        "the",
+        "a",
+        "pump",
+        "valve",
+        "was",
+        "seen",
+        "near",
+        "at",
+        "night",
+        "noise",
+        "door",
+        "leak",
+        "crew",
+        "report",
+        "left",
+        "right",
+    ]
+)
 
 
 def mixed_frame(n_rows=900, seed=0):

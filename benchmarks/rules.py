@@ -1,6 +1,6 @@
-"""Extracted rules beside BoolNet's best-fit, and on measured series beside simple guesses.
+"""Rules from synchronous bits, beside BoolNet's best-fit.
 
-    python benchmarks/rules.py DATA [--parts accuracy decided dream4 speed] [--repeats 3]
+    python benchmarks/rules.py DATA [--parts accuracy decided speed] [--repeats 3]
 
 DATA holds ``networks/*.bnet`` and ``series/``. The peer needs R with BoolNet.
 """
@@ -14,18 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.metrics import average_precision_score
 
 from sklearn_nmfdnn import WeightPredictedMLP
-from sklearn_nmfdnn.dynamics import (
-    Binarizer,
-    LogicProgram,
-    cross_validate_series,
-    make_transitions,
-    random_program,
-    read_series,
-)
+from sklearn_nmfdnn.dynamics import Binarizer, LogicProgram, make_transitions, random_program, read_series
 
 MAX_VARIABLES, N_TEST_STATES = 70, 500
 # Runs, steps in each, the share of flipped bits, and the ratio of wrong bits that we aim at.
@@ -159,53 +150,6 @@ def decided(data: Path, repeats: int) -> None:
     print(f"yeast:\n{learn(Binarizer().fit_transform(levels), list(levels[0].columns))}")
 
 
-def dream4(data: Path, _: int) -> None:
-    rows = {}
-    for file in sorted(
-        (data / "series").glob("dream4_*_timeseries.tsv"), key=lambda file: (len(file.name), file)
-    ):
-        levels = read_series(file)
-        genes, model = list(levels[0].columns), WeightPredictedMLP(random_state=0)
-        scores = cross_validate_series(model, levels)
-        brier, flip_rate = scores["brier"], scores.loc["nothing changes", "error"]
-        X, y = make_transitions(Binarizer().fit_transform(levels))
-        program = model.fit(X, y).extract_program(X, y)
-        gold = pd.read_csv(str(file).replace("timeseries", "goldstandard"), sep="\t", header=None)
-        gold = gold.set_index([0, 1])[2]
-        strengths = {"ours": model.regulators().set_index(["regulator", "target"])["strength"]}
-        for kind, pair in {"bits": (X, y), "levels": make_transitions(levels)}.items():
-            before, after = (table.to_numpy() for table in pair)
-            forests = (
-                RandomForestRegressor(max_features="sqrt", random_state=0).fit(before, t) for t in after.T
-            )
-            matrices = {
-                "correlation": np.abs(np.corrcoef(before.T, after.T)[: len(genes), len(genes) :]),
-                "forest": np.column_stack([forest.feature_importances_ for forest in forests]),
-            }
-            strengths |= {
-                f"{peer}, {kind}": pd.DataFrame(m, genes, genes).stack() for peer, m in matrices.items()
-            }
-        edges = [
-            [gold.get((regulator, target), 1) for regulator, _ in rule.regulators]
-            for target, rule in program.rules.items()
-            if rule.evidence.decided
-        ]
-        rows[file.stem.removeprefix("dream4_insilico_").removesuffix("_timeseries")] = {
-            "Brier": brier["model"],
-            "Brier, nothing changes": brier["nothing changes"],
-            "Brier ratio": brier["model"] / brier["nothing changes"],
-            # The best that one flip rate for all genes can do, as it is fitted to the test runs.
-            "Brier ratio, one flip rate": brier["model"] / (flip_rate * (1 - flip_rate)),
-            "decided rules": len(edges),
-            "of which true": sum(map(all, edges)),
-            "AUPR by chance": gold.mean(),
-        } | {
-            f"AUPR {name}": average_precision_score(gold, strength.reindex(gold.index).fillna(0))
-            for name, strength in strengths.items()
-        }
-    print(pd.DataFrame(rows).round(3).to_string())
-
-
 def speed(data: Path, repeats: int) -> None:
     """Time the smallest network of 70 variables or more. Best-fit's time grows with their fifth power."""
     truth = min(
@@ -226,7 +170,7 @@ def speed(data: Path, repeats: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, decided, dream4, speed)}
+    parts = {part.__name__: part for part in (accuracy, decided, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

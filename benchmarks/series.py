@@ -13,7 +13,7 @@ import multiprocessing
 import resource
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -25,7 +25,13 @@ from sklearn.metrics import average_precision_score
 
 from sklearn_nmfdnn import WeightPredictedMLP, WeightPredictedMLPRegressor
 from sklearn_nmfdnn._cli import main as nmfdnn
-from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, random_program, read_series
+from sklearn_nmfdnn.dynamics import (
+    LogicProgram,
+    make_transitions,
+    random_program,
+    read_series,
+    read_steady_states,
+)
 
 MAX_VARIABLES, N_TEST_STATES = 35, 500
 
@@ -108,7 +114,7 @@ def bits(
 
 class Learned(NamedTuple):
     edges: pd.DataFrame  # regulator by target
-    program: LogicProgram
+    program: LogicProgram | None
 
 
 def as_matrix(edges: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
@@ -116,51 +122,30 @@ def as_matrix(edges: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
     return table.reindex(index=genes, columns=genes).fillna(0)
 
 
-def command(runs: list[pd.DataFrame], *options: object) -> Learned:
+def command(runs: list[pd.DataFrame], steady_states: str | None = None) -> Learned:
     with tempfile.TemporaryDirectory() as folder:
-        series, edges, rules = (Path(folder, name) for name in ("series.csv", "edges.csv", "rules.bnet"))
-        pd.concat(
-            [run.reset_index(drop=True) for run in runs], keys=range(len(runs)), names=["run", "time"]
-        ).to_csv(series)
+        series, edges, rules = (f"{folder}/{name}" for name in ("series.csv", "edges.csv", "rules.bnet"))
+        numbered = {number: run.reset_index(drop=True) for number, run in enumerate(runs)}
+        pd.concat(numbered, names=["run", "time"]).to_csv(series)
+        arguments = ["learn", series, "--edges", edges, "-o", rules, "--folds", "0", "--suggest", "0"]
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
-            status = nmfdnn(
-                [
-                    *map(
-                        str,
-                        [
-                            "learn",
-                            series,
-                            "--edges",
-                            edges,
-                            "-o",
-                            rules,
-                            "--folds",
-                            0,
-                            "--suggest",
-                            0,
-                            *options,
-                        ],
-                    )
-                ]
-            )
-        if status:
-            raise RuntimeError(errors.getvalue())
-        genes = list(runs[0].columns)
-        return Learned(
-            as_matrix(pd.read_csv(edges), genes), LogicProgram(LogicProgram.from_bnet(rules).rules, genes)
-        )
+            if nmfdnn(arguments + (["--steady-states", steady_states] if steady_states else [])):
+                raise RuntimeError(errors.getvalue())
+        genes, program = list(runs[0].columns), LogicProgram.from_bnet(Path(rules))
+        return Learned(as_matrix(pd.read_csv(edges), genes), LogicProgram(program.rules, genes))
 
 
-def ablations(runs: list[pd.DataFrame]) -> dict[str, Learned]:
-    """Fit with the search alone, and with the LSTM alone, which is shown the regressions and no rule."""
-    X, y = make_transitions(runs)
+def ablations(runs: list[pd.DataFrame], steady_states: str | None) -> dict[str, Learned]:
+    """Fit with the search alone, and with the LSTM alone, which reads the regressions and gives no rule."""
+    states = steady_states and read_steady_states(steady_states)
+    X, y, gaps = make_transitions(runs, steady_states=states, return_time_steps=True)
     estimator = WeightPredictedMLP if np.isin(X, (0, 1)).all() else WeightPredictedMLPRegressor
-    models = {"search alone": estimator(None, max_iter=0, random_state=0).fit(X, y)}
+    search, genes = estimator(None, max_iter=0, random_state=0).fit(X, y, time_step=gaps), list(y.columns)
     with mock.patch("sklearn_nmfdnn.meta._series.add_rules", lambda graph, inference: graph):
-        models["LSTM alone"] = estimator(max_iter=0).fit(X, y)
+        lstm = estimator(max_iter=0).fit(X, y, time_step=gaps)
     return {
-        name: Learned(as_matrix(model.regulators(), list(y.columns)), model.extract_program(X, y))
-        for name, model in models.items()
+        "search alone": Learned(as_matrix(search.regulators(), genes), search.extract_program(X, y)),
+        "LSTM alone": Learned(as_matrix(lstm.regulators(), genes), None),
     }
 
 
@@ -201,26 +186,21 @@ def measure(
     edges: pd.DataFrame,
     truth: LogicProgram | None,
     args: argparse.Namespace,
-    *options: object,
+    steady_states: str | None = None,
 ) -> pd.DataFrame:
     """Score every contender on one system."""
     true, rows = between_genes(edges), {}
-    for name, (chances, program) in {
-        "ours": command(runs, *options),
-        **(ablations(runs) if args.ablate else {}),
-    }.items():
-        decided = [rule for rule in program.rules.values() if rule.evidence and rule.evidence.decided]
-        # DREAM4's gold standards leave out self-regulation, which here counts as false like any other edge.
-        sound = [
-            all(edges.loc[regulator, rule.target] for regulator, _ in rule.regulators) for rule in decided
-        ]
+    learned = {"ours": command(runs, steady_states)} | (ablations(runs, steady_states) if args.ablate else {})
+    for name, (chances, program) in learned.items():
         sure = between_genes(chances) > 0.9
-        rows[name] = {
-            "AUPR": average_precision_score(true, between_genes(chances)),
-            "wrong bits": wrong_bits(truth, program) if truth else np.nan,
-            **{"rules": len(edges), "decided": len(decided), "and true": sum(sound)},
-            **{"edges > 0.9": sure.sum(), "true ones": true[sure].sum()},
-        }
+        rows[name] = {"AUPR": average_precision_score(true, between_genes(chances))}
+        rows[name] |= {"edges > 0.9": sure.sum(), "true ones": true[sure].sum()}
+        if program is not None:
+            decided = [rule for rule in program.rules.values() if rule.evidence and rule.evidence.decided]
+            # DREAM4's gold standards leave out self-regulation, which counts as false like any other edge.
+            sound = [all(edges.loc[name, rule.target] for name, _ in rule.regulators) for rule in decided]
+            rows[name] |= {"rules": len(edges), "decided": len(decided), "and true": sum(sound)}
+            rows[name]["wrong bits"] = wrong_bits(truth, program) if truth else np.nan
     for name, ranked in ({} if args.no_peers else forests(runs)).items():
         rows[name] = {"AUPR": average_precision_score(true, between_genes(ranked))}
     unchanged = wrong_bits(truth, LogicProgram({}, truth.variables)) if truth else np.nan
@@ -233,7 +213,7 @@ def show(name: str, tables: list[pd.DataFrame]) -> None:
     print(f"\n{name}\n{table.to_string(float_format='{:.3g}'.format, na_rep='')}", flush=True)
 
 
-def simulated(name: str, simulate: object, args: argparse.Namespace) -> None:
+def simulated(name: str, simulate: Callable, args: argparse.Namespace) -> None:
     tables = []
     for seed, truth in enumerate(published(args.data) * args.repeats):
         runs = [
@@ -263,8 +243,8 @@ def dream4(size: int, args: argparse.Namespace, knock_outs: bool = False) -> Non
     for file in sorted((args.data / "series").glob(f"dream4_insilico_size{size}_*_timeseries.tsv")):
         runs, beside = read_series(file), lambda kind, file=file: str(file).replace("timeseries", kind)
         gold = pd.read_csv(beside("goldstandard"), sep="\t", names=["regulator", "target", "probability"])
-        options = ["--steady-states", beside("knockouts")] if knock_outs else []
-        tables.append(measure(runs, as_matrix(gold, list(runs[0].columns)) > 0, None, args, *options))
+        edges = as_matrix(gold, list(runs[0].columns)) > 0
+        tables.append(measure(runs, edges, None, args, beside("knockouts") if knock_outs else None))
     show(f"DREAM4, {size} genes{', with knock-outs' * knock_outs}", tables)
 
 

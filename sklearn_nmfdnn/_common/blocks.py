@@ -96,7 +96,7 @@ def logits(network: Blocks, X: np.ndarray, dtype: type | None = None) -> np.ndar
     dtype = dtype or (np.float32 if X.dtype == np.float32 else np.float64)
     (n_blocks, n_slots), n_units = network.inputs.shape, network.first.shape[2]
     # The bias is the weight of a last input, which is always 1.
-    first = np.concatenate([network.first, network.first_bias[:, None]], axis=1, dtype=dtype).mT
+    first: Array = np.concatenate([network.first, network.first_bias[:, None]], axis=1, dtype=dtype).mT
     inputs = np.concatenate([network.inputs, np.full((n_blocks, 1), X.shape[1])], axis=1)
     second = network.second.astype(dtype, copy=False).mT
     fill = ((network.fill - network.centre) / network.spread).astype(dtype)[:, None]

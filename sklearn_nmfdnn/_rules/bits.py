@@ -51,6 +51,8 @@ class Bits:
         self.data, self.name, self.inputs = data, name, data.shifted(lead).T.astype(np.float32)
         self.kinds = _SYNCHRONOUS if name == "synchronous" else _ASYNCHRONOUS
         self.shares = np.array([*(kind.share for kind in self.kinds), *_WITHOUT_RULE])
+        flips, stays = (data.weight @ (data.y == side).sum(axis=1) for side in (1 - data.now, data.now))
+        self.flip_rate = (flips + 0.5) / (flips + stays + 1)
 
     def likelihood(self, target: int, columns: np.ndarray, held: np.ndarray) -> "_BitLikelihood":
         """See :class:`Observation`."""
@@ -59,7 +61,7 @@ class Bits:
 
 class _BitLikelihood:
     def __init__(self, model: Bits, target: int, columns: np.ndarray, held: np.ndarray) -> None:
-        data, self._kinds = model.data, model.kinds
+        data, self._kinds, self._flip_rate = model.data, model.kinds, model.flip_rate
         self._is_seen = rows = ~np.isnan(data.y[:, target])
         self._y, self._now = (part[rows, target].astype(np.float32) for part in (data.y, data.now))
         self._gap, self._weight = data.gap[rows], data.weight[rows].astype(np.float32)
@@ -112,7 +114,10 @@ class _BitLikelihood:
     def without_rule(self) -> np.ndarray:
         y, weight, n_inputs = self._y, self._weight, len(self._inputs)
         last = np.nan_to_num(self._now, nan=2)
-        slow = sum(_log_coin(y, weight * (last == value)) for value in range(3))
+        up, down, unknown = (_log_coin(y, weight * (last == value)) for value in range(3))
+        # The rules share their noise with the other targets, so a coin may share its rate of flips too.
+        usual = (weight * (last < 2)) @ np.log(np.where(last == y, 1 - self._flip_rate, self._flip_rate))
+        slow = unknown + np.logaddexp(up + down, usual) - np.log(2)
         # A run that repeats its states tells an arbitrary function nothing new, and so no rule either.
         outcomes = set(zip(map(np.ndarray.tobytes, self._inputs.T), y.tolist(), strict=True))
         unseen, arbitrary = 1 - len(outcomes) * 0.5**n_inputs, -np.inf

@@ -33,10 +33,8 @@ def fit_curves(model: Relaxation, found: dict[int, Draft], thresholds: np.ndarra
     for target, draft in found.items():
         if not (n := len(draft.columns)):
             continue
-        likelihood, variables = (
-            model.likelihood(target, draft.columns, draft.held),
-            data.layout.places[0][draft.columns],
-        )
+        likelihood = model.likelihood(target, draft.columns, draft.held)
+        variables = data.layout.places[0][draft.columns]
         tried = activity(model.levels(target, draft.columns)[:, None, rows], grids[variables])
         # A formula is linear in each input, so its values at 0 and at 1 give those on every curve.
         low, high = likelihood.values.ends(draft.formulas, np.arange(n))

@@ -195,9 +195,8 @@ class _LevelLikelihood:
         """The whitening and the projection, each times the constant 1 and times every input."""
         inputs = np.r_[self.values.literals[1:2], self.values.literals[2::2]]
         whiten = self._in_blocks(inputs).mT[..., None] * self._whiten[:, :, None]
-        return whiten.reshape(*whiten.shape[:2], -1), (inputs.T[..., None] * self._project[:, None]).reshape(
-            inputs.shape[1], -1
-        )
+        project = inputs.T[..., None] * self._project[:, None]
+        return whiten.reshape(*whiten.shape[:2], -1), project.reshape(len(project), -1)
 
     def of_edits(self, low: np.ndarray, change: np.ndarray) -> np.ndarray:
         # A negated input gives low + change - change * input, so it needs no products of its own.
@@ -227,5 +226,5 @@ class _LevelLikelihood:
         return TRUST * (self._of_rules + self._gain(values @ self._project, norms).astype(float))
 
     def without_rule(self) -> np.ndarray:
-        triangle = np.linalg.qr(np.r_[self._plain, np.diag([_VAGUE, _VAGUE, _UNEXPLAINED])], mode="r")
+        triangle = np.linalg.qr(np.r_[self._plain, np.diag([_VAGUE, _VAGUE, _UNEXPLAINED])]).R
         return TRUST * np.array([-np.inf, self._evidence(triangle) + 2 * np.log(_VAGUE)])

@@ -37,10 +37,9 @@ def weigh(targets: list[Rivals], prior_shares: np.ndarray) -> list[Posterior]:
         shares = softmax(evidence + np.log(counts), axis=1)
         counts = _NOISE_PRIOR_WEIGHT * prior_shares + shares.sum(axis=0) - shares
     totals = np.logaddexp.reduce(evidence + np.log(counts / counts.sum(axis=1, keepdims=True)), axis=1)
+    n = by_noise.shape[1]
     return [
-        Posterior(
-            np.exp(rivals.joint - of_rules) @ share[: len(of_rules)], *share[len(of_rules) :][:2], total
-        )
+        Posterior(np.exp(rivals.joint - of_rules) @ share[:n], share[n], share[n + 1], total)
         for rivals, of_rules, share, total in zip(targets, by_noise, shares, totals, strict=True)
     ]
 

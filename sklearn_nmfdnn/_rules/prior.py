@@ -64,9 +64,8 @@ class Prior:
 def log_shape(n_leaves: int, n_gates: int) -> float:
     """Return the log prior of a formula, less that of its literals."""
     if n_leaves > _MAX_COUNTED:
-        return log_shape(_MAX_COUNTED, min(n_gates, _MAX_COUNTED - 1)) + _LOG_FURTHER_LEAF * (
-            n_leaves - _MAX_COUNTED
-        )
+        counted = log_shape(_MAX_COUNTED, min(n_gates, _MAX_COUNTED - 1))
+        return counted + _LOG_FURTHER_LEAF * (n_leaves - _MAX_COUNTED)
     last = len(_SIZE_SHARES) - 1
     size = _SIZE_SHARES[min(n_leaves, last)] * _SIZE_DECAY ** max(n_leaves - last, 0)
     if n_leaves < 2:

@@ -62,18 +62,10 @@ def rank_regulators(layout: Layout, edges: Edges, functions: dict[int, TargetFun
             columns = function.columns
         else:
             strength, effect = np.abs(edges.effect[target]), edges.effect[target]
-        rows += [
-            (
-                layout.atoms[column][0],
-                layout.targets[target],
-                layout.atoms[column][1],
-                -1 if change < 0 else 1,
-                size,
-                chance,
-            )
-            for column, change, size, chance in zip(columns, effect, strength, probability, strict=True)
-            if chance >= _MIN_PROBABILITY
-        ]
+        for column, change, size, chance in zip(columns, effect, strength, probability, strict=True):
+            if chance >= _MIN_PROBABILITY:
+                regulator, delay = layout.atoms[column]
+                rows.append((regulator, layout.targets[target], delay, -1 if change < 0 else 1, size, chance))
     types = {"delay": int, "sign": int, "strength": float, "probability": float}
     table = pd.DataFrame(rows, columns=["regulator", "target", *types]).astype(types)
     return table.sort_values(["probability", "strength"], ascending=False, kind="stable", ignore_index=True)

@@ -22,10 +22,8 @@ def read_rule(function: TargetFunction) -> Formula:
     """Return the formula, on the columns of X, that best trades its length against agreement."""
     literals, lean = _tabulate(function, function.influence()[0])
     values, gain = Values(all_states(len(literals)).T.astype(np.float32)), _ERROR_COST * lean / len(lean)
-    scorer, prior = (
-        linear_scorer(values, -gain[None], gain[None]),
-        Prior(np.zeros(len(literals), bool), _MAX_INPUTS),
-    )
+    scorer = linear_scorer(values, -gain[None], gain[None])
+    prior = Prior(np.zeros(len(literals), bool), _MAX_INPUTS)
     best = next(iter(search(values, scorer, prior, [_cover_sure_states(lean)]).formulas))
     return substitute(simplify(best), literals)
 

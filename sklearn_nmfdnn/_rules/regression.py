@@ -17,9 +17,8 @@ from .transitions import Transitions
 
 class View(NamedTuple):
     lead: float  # where in a step the regulators are read
-    drifts: tuple[
-        float, ...
-    ]  # the variance of a hidden input; of several, each gene in each run takes its own
+    # The variance of a hidden input. Of several, each gene in each run takes its own.
+    drifts: tuple[float, ...]
     # Whether to take the levels as they are, with the steady states. Otherwise a square root evens out their
     # noise, and only the series count: a knock-out lies far beyond where a response is linear.
     plain: bool = False
@@ -165,10 +164,8 @@ class _Design:
         is_open = is_open & (columns != self.data.own[group, None])
         inputs = self.inputs[columns].transpose(0, 2, 3, 1) * weight[..., None] * is_open[:, None, None]
         whitened = self.whiten[:, None] @ np.concatenate([own, inputs], 3)
-        n_rows, n_candidates = (
-            np.square(weight / self.progress).sum(axis=(1, 2)),
-            self.data.allowed[group].sum(axis=1),
-        )
+        n_rows = np.square(weight / self.progress).sum(axis=(1, 2))
+        n_candidates = self.data.allowed[group].sum(axis=1)
         *said, residual = _weigh(whitened.mean(axis=0), n_rows, n_candidates, is_open)
         if len(whitened) > 1:
             squares = np.square(whitened @ residual[:, None, :, None])[..., 0].sum(axis=3)

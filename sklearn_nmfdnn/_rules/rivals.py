@@ -35,9 +35,7 @@ class Rivals:
     joint: np.ndarray  # (formulas, kinds of noise) log prior plus log likelihood
     without_rule: np.ndarray  # the log evidence of the explanations that need no formula
     fit: np.ndarray  # (formulas,) log likelihood as the search sees it
-    lag: (
-        np.ndarray
-    )  # (columns,) how far the best edit that brings in each column lags behind the best formula
+    lag: np.ndarray  # (columns,) how far the best edit that brings each in lags behind the best formula
     right: np.ndarray  # (formulas, 2) rows that it gets right: of all, and of those where the target changes
     settled: np.ndarray  # (formulas, 2) rows on which it is tested, likewise
     held: tuple[tuple[int, int], ...]  # the first row and the value of runs where the target is likely held
@@ -87,19 +85,15 @@ class Draft(NamedTuple):
 
     def joint(self, model: Observation, target: int) -> np.ndarray:
         """Return the log prior plus the log likelihood, (formulas, kinds of noise)."""
-        return (
-            model.likelihood(target, self.columns, self.held).of_formulas(self.formulas)
-            + self.log_prior[:, None]
-        )
+        likelihood = model.likelihood(target, self.columns, self.held)
+        return likelihood.of_formulas(self.formulas) + self.log_prior[:, None]
 
 
 def draft_rules(model: Observation, target: int, columns: np.ndarray) -> Draft:
     """Search just far enough to fit the observation model's own parameters."""
     marks = still_runs(model.data, target)[1]
-    likelihood, prior = (
-        model.likelihood(target, columns, marks),
-        _prior(model.data, target, columns, len(marks)),
-    )
+    likelihood = model.likelihood(target, columns, marks)
+    prior = _prior(model.data, target, columns, len(marks))
     found = search(likelihood.values, likelihood.of_edits, prior, repeats=False, patience=1).formulas
     formulas = list(islice(found, _DRAFTS))
     read = np.array(sorted(frozenset().union(*map(inputs, formulas))), int)
@@ -119,24 +113,22 @@ def _prior(data: Transitions, target: int, columns: np.ndarray, n_held: int) -> 
 def find_rivals(
     model: Observation, target: int, columns: np.ndarray, function: TargetFunction | None = None
 ) -> Rivals:
-    """Search the data for formulas on these columns, also from the network's function if there is one."""
+    """Search the data for formulas on these columns. With a network's function to start from, sort them."""
     data, n = model.data, len(columns)
     place = {column: literal_of(j) for j, column in enumerate(columns.tolist())}
     runs, marks = still_runs(data, target)
     likelihood, own = model.likelihood(target, columns, marks), place.get(data.own[target])
     prior = _prior(data, target, columns, len(runs))
     commoner = TRUE if np.nanmean(data.y[:, target]) > 0.5 else FALSE
-    stand_ins, drafts = (
-        [commoner, own or commoner],
-        [substitute(read_draft(function), place)] if function else [],
-    )
+    stand_ins = [commoner, own or commoner]
+    drafts = [substitute(read_draft(function), place)] if function else []
     found, with_input = search(
         likelihood.values, likelihood.of_edits, prior, drafts, repeats=model.name == "synchronous"
     )
     top = max(found.values())
     best = [formula for formula, score in islice(found.items(), _MAX_RIVALS) if score >= top - MAX_LAG]
 
-    probes, distinct = _probes(n + len(runs)), {}
+    probes, distinct = _probes(n + len(runs)), dict[bytes, Formula]()
     for formula in [*stand_ins, *best, *drafts]:
         distinct.setdefault(probes[formula].tobytes(), formula)
     formulas = list(distinct.values())
@@ -149,9 +141,12 @@ def find_rivals(
     for number, (formula, chance) in enumerate(
         zip(formulas, np.exp(scores - np.logaddexp.reduce(scores)), strict=True)
     ):
-        if marked := [j - n for j in inputs(formula) if j >= n]:
-            chance_held[marked] += chance
-            formula = substitute(formula, unheld)
+        marked = [j - n for j in inputs(formula) if j >= n]
+        formula = substitute(formula, unheld) if marked else formula
+        for run in marked:
+            # A mark may also just firm up a rule that already points the same way.
+            expected = np.average(likelihood.values[formula], weights=likelihood.values[literal_of(n + run)])
+            chance_held[run] += chance * (abs(expected - runs[run][1]) > 0.5)
         rules.setdefault(probes[formula].tobytes(), (formula, []))[1].append(number)
     groups = [members for _, members in rules.values()]
     values = likelihood.values.of(formulas[max(members, key=scores.__getitem__)] for members in groups)
@@ -169,9 +164,12 @@ def find_rivals(
         right=(is_settled & ((values > 0.5) == likelihood.shown)) @ counted,
         settled=is_settled @ counted,
         held=tuple(sorted(run for run, chance in zip(runs, chance_held, strict=True) if chance > _LIKELY)),
-        network_on_probes=function
-        and function(uniform_probes(_N_PROBES, n)[:, [place[c] // 2 - 1 for c in function.columns]]),
+        network_on_probes=_network_on_probes(function, columns) if function else None,
     )
+
+
+def _network_on_probes(function: TargetFunction, columns: np.ndarray) -> np.ndarray:
+    return function(uniform_probes(_N_PROBES, len(columns))[:, columns.searchsorted(function.columns)])
 
 
 def _probes(n_inputs: int) -> Values:

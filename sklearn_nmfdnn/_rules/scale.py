@@ -1,6 +1,7 @@
 """The map between raw levels and a scale on which each variable runs from 0 (low) to 1 (high)."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -8,12 +9,30 @@ from array_api_compat import array_namespace
 from .._common.blocks import Array
 from .ranges import inner_range, tame_range
 
-# Counts may relax on a logarithmic scale, and levels that were logged on an exponential one.
-SCALES = ("linear", "logarithmic", "exponential")
 # A gene that is nearly always off shows its high in few samples, so only this share is set aside as noise.
 _TRIMMED = 0.005
 # Levels that were logged are taken back to a range of e to this power.
 _EXPONENT = 3.0
+
+
+class _Curve(NamedTuple):
+    """Functions of an array's namespace and the array."""
+
+    forward: Callable[[Any, Array], Array]
+    inverse: Callable[[Any, Array], Array]
+    log_slope: Callable[[Any, Array], Array]
+
+
+# Counts may relax on a logarithmic scale, and levels that were logged on an exponential one.
+SCALES = {
+    "linear": _Curve(lambda xp, x: x, lambda xp, y: y, lambda xp, x: 0 * x),
+    "logarithmic": _Curve(lambda xp, x: xp.log(x), lambda xp, y: xp.exp(y), lambda xp, x: -xp.log(x)),
+    "exponential": _Curve(
+        lambda xp, x: xp.exp(_EXPONENT * x),
+        lambda xp, y: xp.log(y) / _EXPONENT,
+        lambda xp, x: np.log(_EXPONENT) + _EXPONENT * x,
+    ),
+}
 
 
 class Scale(NamedTuple):
@@ -46,11 +65,7 @@ class Scale(NamedTuple):
 
     def apply(self, levels: Array) -> Array:
         """Put raw levels on the scale."""
-        xp = array_namespace(levels)
-        x = self._unit(levels)
-        bent = (
-            x if self.name == "linear" else xp.log(x) if self.name == "logarithmic" else xp.exp(_EXPONENT * x)
-        )
+        bent = SCALES[self.name].forward(array_namespace(levels), self._unit(levels))
         return (bent - self.low) / (self.high - self.low)
 
     def read(self, levels: np.ndarray) -> np.ndarray:
@@ -59,27 +74,12 @@ class Scale(NamedTuple):
 
     def invert(self, scaled: Array) -> Array:
         """Return the raw levels."""
-        xp = array_namespace(scaled)
         bent = self.low + (self.high - self.low) * scaled.clip(self.apply(self.least), self.apply(self.most))
-        x = (
-            bent
-            if self.name == "linear"
-            else xp.exp(bent)
-            if self.name == "logarithmic"
-            else xp.log(bent) / _EXPONENT
-        )
-        return self.zero + (self.most - self.zero) * x
+        return self.zero + (self.most - self.zero) * SCALES[self.name].inverse(array_namespace(bent), bent)
 
     def log_slope(self, levels: np.ndarray) -> np.ndarray:
         """Return the logarithm of the map's slope, which makes likelihoods on different scales comparable."""
-        x = self._unit(levels)
-        slope = (
-            0 * x
-            if self.name == "linear"
-            else -np.log(x)
-            if self.name == "logarithmic"
-            else np.log(_EXPONENT) + _EXPONENT * x
-        )
+        slope = SCALES[self.name].log_slope(np, self._unit(levels))
         return slope - np.log((self.most - self.zero) * (self.high - self.low))
 
     def _unit(self, levels: Array) -> Array:

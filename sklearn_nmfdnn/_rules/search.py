@@ -131,7 +131,9 @@ def _holes(formula: Formula, values: Values, prior: Prior) -> list[_Hole]:
     return holes
 
 
-def _beside(kind: int, rest: np.ndarray, low: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, ...]:
+def _beside(
+    kind: int, rest: np.ndarray, low: np.ndarray, change: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Pass ``low`` and ``change`` through a gate whose other operands come to ``rest``."""
     through = change * rest
     return (low, through) if kind == AND else (low + through, change - through)

@@ -32,9 +32,8 @@ class Layout:
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """The variable of each column, and of each target."""
         place = {name: number for number, name in enumerate(self.variables)}
-        return np.array([place[name] for name, _ in self.atoms]), np.array(
-            [place[name] for name in self.targets]
-        )
+        of_columns = np.array([place[name] for name, _ in self.atoms])
+        return of_columns, np.array([place[name] for name in self.targets])
 
     def find(self, atoms: Sequence[tuple[str, int]]) -> np.ndarray:
         """Return the column of each variable and delay, or -1 if there is none."""
@@ -132,6 +131,8 @@ class Transitions:
 
     def shifted(self, lead: float) -> np.ndarray:
         """Return the columns as they were ``lead`` of a step later, or earlier if that is negative."""
+        if not lead:
+            return self.X
         if lead > 0:
             newer = self.layout.find([(name, delay - 1) for name, delay in self.layout.atoms])
             is_newest = (self.source >= 0) & (self.own[self.source] == np.arange(len(newer)))
@@ -140,8 +141,6 @@ class Transitions:
             )
         else:
             other = np.where(self.follows[:, None], np.roll(self.X, 1, axis=0), np.nan)
-        if not lead:
-            return self.X
         mixed = self.X + abs(lead) * (other - self.X)
         return np.where(np.isnan(other), self.X, np.where(np.isnan(self.X), other, mixed))
 

@@ -95,11 +95,8 @@ def _merge(keys: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _refine(codes: np.ndarray, weight: np.ndarray, is_target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Hash every row and column in a way that no reordering of either can change (colour refinement)."""
-    rows, columns = (
-        _mix(weight.astype(np.float32).view(np.uint32).astype(np.uint64)),
-        _mix(is_target.astype(np.uint64)),
-    )
-    distinct = 0
+    rows = _mix(weight.astype(np.float32).view(np.uint32).astype(np.uint64))
+    columns, distinct = _mix(is_target.astype(np.uint64)), 0
     for _ in range(_MAX_REFINEMENTS):
         rows = _mix(rows + codes @ columns)
         columns = _mix(columns + np.einsum("r,rc->c", rows, codes))

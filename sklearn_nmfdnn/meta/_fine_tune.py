@@ -115,10 +115,8 @@ def _add_spares(
     is_open = allowed.gather(1, inputs)[..., None]
     spare = z.new_tensor(rng.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], _SPARE_UNITS)))
     first = torch.cat([pad(layers.first, (0, 0, 0, n_spare)), spare * is_open], 2)
-    first_bias, second = (
-        pad(layers.first_bias, (0, _SPARE_UNITS)),
-        pad(layers.second, (0, 0, 0, _SPARE_UNITS)),
-    )
+    first_bias = pad(layers.first_bias, (0, _SPARE_UNITS))
+    second = pad(layers.second, (0, 0, 0, _SPARE_UNITS))
     return Layers(inputs, first, first_bias, second, layers.second_bias), is_open
 
 

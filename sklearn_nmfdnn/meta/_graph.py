@@ -61,12 +61,8 @@ def describe(data: Transitions, said: Regressions) -> Graph:
         *(squash(sign * statistic) for statistic in (said.alone, said.jointly)),
         *(sign * (shortlisted @ level[..., None]) for level in (now, then)),
         *(said.included, _odds(said.included), sign),
-        *(
-            2 * raw * sign[..., 0],
-            2 * np.abs(raw),
-            squash(deviations * sign[..., 0]),
-            squash(np.abs(deviations)),
-        ),
+        *(2 * raw * sign[..., 0], 2 * np.abs(raw)),
+        *(squash(deviations * sign[..., 0]), squash(np.abs(deviations))),
         *(~np.isnan(said.response[..., 0]), said.columns == own[:, None], delays[said.columns] > 1),
         np.zeros((n, n_slots, _OF_RULES[0])),
     ]
@@ -83,11 +79,8 @@ def describe(data: Transitions, said: Regressions) -> Graph:
     nodes = [
         *(squash(said.evidence) / 2, np.log(counts) - 4.5, np.log1p(data.allowed[targets].sum(axis=1)) - 3),
         *(4 * mean - 2, 8 * np.sqrt(np.nansum(np.square(levels - mean), axis=0) / counts) - 2),
-        *(
-            np.log(1.01 - np.vecdot(now, then)) + 1,
-            squash(10 * np.nansum(moves, axis=0) / counts),
-            squash(10 * first_steps),
-        ),
+        np.log(1.01 - np.vecdot(now, then)) + 1,
+        *(squash(10 * np.nansum(moves, axis=0) / counts), squash(10 * first_steps)),
         np.tile(of_system, (n, 1)),
         np.zeros((n, _OF_RULES[1])),
     ]
@@ -108,26 +101,19 @@ def add_rules(graph: Graph, inference: SeriesInference) -> Graph:
     """Fill in what the search found."""
     edges, nodes = graph.edges.copy(), graph.nodes.copy()
     for k, (rivals, posterior) in enumerate(zip(inference.rivals, inference.posteriors, strict=True)):
-        n, best, chances = (
-            len(rivals.columns),
-            posterior.formulas.argmax(),
-            inference.edges[k, : len(rivals.columns)],
-        )
-        effect = (
-            posterior.formulas @ rivals.effects * np.sign(inference.regressions.jointly[k, :n].sum(axis=1))
-        )
+        n, best = len(rivals.columns), posterior.formulas.argmax()
+        chances, sign = inference.edges[k, :n], np.sign(inference.regressions.jointly[k, :n].sum(axis=1))
+        effect = posterior.formulas @ rivals.effects * sign
         lag, scores = rivals.lag.clip(0, 1e3), rivals.joint.max(axis=1)
         edges[k, :n, -_OF_RULES[0] :] = np.c_[
             chances, _odds(chances), 2 - squash(lag), 2 * effect, 2 * np.abs(effect), rivals.reads[best]
         ]
         nodes[k, -_OF_RULES[1] :] = [
-            *(
-                1,
-                posterior.formulas.sum(),
-                posterior.formulas[best],
-                rivals.sizes[best] / 2 - 1,
-                bool(rivals.held),
-            ),
+            1,  # the search was run
+            posterior.formulas.sum(),
+            posterior.formulas[best],
+            rivals.sizes[best] / 2 - 1,
+            bool(rivals.held),
             *squash(scores[best] - np.r_[rivals.without_rule.max(), scores[rivals.stand_ins].max()]) / 2,
             4 * (rivals.right[best, 1] + 1) / (rivals.settled[best, 1] + 2) - 3,
             np.log1p(rivals.settled[best, 1]) - 2,

@@ -40,11 +40,9 @@ SETTINGS = {
 
 def array_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
     """Return the shape of every array of a meta-model. Each layer has a weight and a bias."""
-    layers = {"default": _default_layers, "series": _series_layers, "paper": _paper_layers}[config["kind"]](
-        config
-    )
+    layers_of = {"default": _default_layers, "series": _series_layers, "paper": _paper_layers}[config["kind"]]
     shapes: dict[str, tuple[int, ...]] = {}
-    for name, (inputs, outputs) in layers.items():
+    for name, (inputs, outputs) in layers_of(config).items():
         shapes[f"{name}.weight"], shapes[f"{name}.bias"] = (outputs, inputs), (outputs,)
     return shapes
 

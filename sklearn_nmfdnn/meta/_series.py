@@ -27,7 +27,7 @@ from ._model import MetaModel
 from ._simulator import draw_series
 
 # The search costs fifteen times what the regressions do, so it is run on only this share of the systems.
-_SEARCHED = 0.6
+_SEARCHED = 0.45
 # Systems are drawn until a step has this many targets.
 _TARGETS_A_STEP = 128
 # The last round's loss counts in full, and each earlier one's this much.
@@ -58,10 +58,8 @@ def edge_logits(parameters: Parameters, rounds: int, graph: Graph) -> Tensor:
     opinions = pad(graph.edges[..., LOG_ODDS], (0, 1), value=1.0)
     # How far the knock-out of regulator a moves regulator b, which may then pass that on.
     passed_on = _look_up(graph.edges[..., RESPONSE, None].flatten(0, 1), between)[..., 0] * others
-    described, nodes = (
-        dense(parameters, "read_edge", graph.edges),
-        dense(parameters, "read_node", graph.nodes).relu(),
-    )
+    described = dense(parameters, "read_edge", graph.edges)
+    nodes = dense(parameters, "read_node", graph.nodes).relu()
     h, c, logits = described.relu() * is_open, torch.zeros_like(described), []
     chance = dense(parameters, "guess", h).sigmoid() * is_open
     for _ in range(rounds):

@@ -42,15 +42,10 @@ def draw_series(rng: np.random.Generator, programs: Programs | None = None) -> M
     sort = rng.choice(["rules", "graded", "bits", "steps"], p=[0.34, 0.36, 0.24, 0.06])
     network = _of_program(rng, programs) if programs else _draw_network(rng, sort == "graded")
     n, delay = len(network.truth), network.truth.shape[1] // len(network.truth)
-    length = delay + (
-        1
-        if rng.random() < 0.04
-        else log_uniform(rng, 4, 12)
-        if rng.random() < 0.3
-        else log_uniform(rng, 10, 30)
-    )
+    steps = 1 if rng.random() < 0.04 else log_uniform(rng, *(4, 12) if rng.random() < 0.3 else (10, 30))
+    length = delay + steps
     rows = log_uniform(rng, 10, 60) if rng.random() < 0.2 else log_uniform(rng, 60, _MAX_ROWS)
-    n_runs = -(-rows // (length - delay))
+    n_runs = -(-rows // steps)
 
     # After the runs come the steady states: a wild type, and knock-outs of some or all genes.
     knocked = rng.permutation(n)[: n if rng.random() < 0.6 else rng.integers(n)]
@@ -90,7 +85,7 @@ def draw_series(rng: np.random.Generator, programs: Programs | None = None) -> M
     X, y = make_transitions(runs, delay)
     is_declared = ~np.isnan(held.T) & ((rng.random() < 0.4) | (np.arange(held.shape[1]) >= n_runs))[:, None]
     X, y = np.r_[X, np.tile(steady, delay)], np.r_[y, steady]
-    y[is_declared.repeat([length - delay] * n_runs + [1] * n_steady, axis=0)] = np.nan
+    y[is_declared.repeat([steps] * n_runs + [1] * n_steady, axis=0)] = np.nan
     gap = np.tile(np.diff(times)[delay - 1 :], n_runs)
     gap = np.r_[gap / np.median(gap) if rng.random() < 0.85 else np.ones(len(gap)), [np.inf] * n_steady]
     shown = rng.random(n) >= 0.25 * rng.random() * (rng.random() < 0.15) * (np.arange(n) > 1)
@@ -122,10 +117,8 @@ def _draw_network(rng: np.random.Generator, is_graded: bool) -> _Network:
     fame = np.tile(rng.lognormal(0, rng.uniform(0, 2.2 if is_graded else 1.2), n), delay)
     upstream, mutual = rng.random() ** (0.3 if is_graded else 2), rng.uniform(0, 6) * (not is_graded)
     extra = rng.uniform(0.3, 1.8) if is_graded else rng.uniform(0.5, 3.2)
-    sources, loops = (
-        rng.uniform(0, 0.25 if is_graded else 0.15),
-        rng.uniform(0, 0.5) ** 2 * (2 - 1.5 * is_graded),
-    )
+    sources = rng.uniform(0, 0.25 if is_graded else 0.15)
+    loops = rng.uniform(0, 0.5) ** 2 * (2 - 1.5 * is_graded)
     fame[:n] = np.sort(fame[:n])[::-1] if rng.random() < upstream else fame[:n]
     truth, formulas = np.zeros((n, n * delay), bool), []
     for gene in range(n):
@@ -170,13 +163,9 @@ def _draw_formula(rng: np.random.Generator, literals: list[int]) -> Formula:
     # Inhibitors tend to veto, and activators to suffice.
     kind = AND if rng.random() < (0.75 if literals[0] & 1 else 0.4) else OR
     if len(literals) > 3 and rng.random() < 0.15:
-        return gate(
-            OR,
-            [
-                gate(AND, literals[:2]),
-                gate(AND, [literals[0] ^ rng.integers(2).item(), _draw_formula(rng, literals[2:])]),
-            ],
-        )
+        # A regulator that takes part in two complexes.
+        other = gate(AND, [literals[0] ^ rng.integers(2).item(), _draw_formula(rng, literals[2:])])
+        return gate(OR, [gate(AND, literals[:2]), other])
     return gate(kind, [_draw_formula(rng, literals[:cut]), _draw_formula(rng, literals[cut:])])
 
 
@@ -190,11 +179,8 @@ def _bits(
     """Return (times, genes, runs) of genes that follow their rules now and then, or for "steps" always."""
     n, substeps = len(held), 1 if sort == "steps" or rng.random() < 0.25 else _SUBSTEPS
     rate = np.exp(rng.uniform(np.log(0.1), np.log(1.5)) + rng.normal(0, 0.6 * rng.random() ** 2, (n, 1)))
-    chance = (
-        1
-        if sort == "steps"
-        else -np.expm1(-rate * np.where(np.arange(held.shape[1]) < n_runs, 1, 4) / substeps)
-    )
+    haste = np.where(np.arange(held.shape[1]) < n_runs, 1, 4)  # a steady state must have settled
+    chance = 1 if sort == "steps" else -np.expm1(-rate * haste / substeps)
     ones = rng.beta(0.6, 0.6, (n, 1)) if rng.random() < 0.15 else 0.5
     past = [np.where(np.isnan(held), rng.random(held.shape) < ones, held)]
     for _ in range(duration * substeps):

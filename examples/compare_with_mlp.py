@@ -1,14 +1,14 @@
-"""Compare both NMF estimators with scikit-learn's MLPs by cross_val_score, on data that ships with it.
+"""
+Beside scikit-learn's MLPs
+==========================
 
-    python examples/compare_with_mlp.py [PICTURE.png]
-
-The picture needs matplotlib.
+Both NMF estimators by ``cross_val_score``, on data that ships with scikit-learn.
 """
 
-import sys
 import time
 import warnings
 
+import matplotlib.pyplot as plt
 import pandas as pd
 from sklearn import datasets
 from sklearn.compose import TransformedTargetRegressor
@@ -36,7 +36,6 @@ tasks = {
     "Friedman 1 (R²)": (datasets.make_friedman1(3000, noise=0.5, random_state=0), regressors),
 }
 
-NMFMLPRegressor().fit([[0], [1]], [0, 1])  # The first fit imports torch; keep that out of the times.
 results = {}
 for task, (data, models) in tasks.items():
     for name, model in models.items():
@@ -46,10 +45,7 @@ for task, (data, models) in tasks.items():
 table = pd.DataFrame(results).T.unstack(sort=False)
 print(table.round(3))
 
-if len(sys.argv) > 1:
-    import matplotlib.pyplot as plt
-
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
-    (1 - table["score"]).plot.barh(ax=left, title="1 − score (lower is better)")
-    table["seconds"].plot.barh(ax=right, title="seconds", legend=False)
-    figure.savefig(sys.argv[1])
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
+(1 - table["score"]).plot.barh(ax=left, title="1 − score (lower is better)")
+table["seconds"].plot.barh(ax=right, title="seconds", legend=False)
+plt.show()

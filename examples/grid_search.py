@@ -1,4 +1,9 @@
-"""A pipeline in GridSearchCV, with the one grid that is worth searching."""
+"""
+A pipeline in a grid search
+===========================
+
+The one grid that is worth searching.
+"""
 
 from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import SelectKBest

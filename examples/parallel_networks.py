@@ -1,4 +1,9 @@
-"""Train four networks in parallel, embed them in one wide network, and train that on."""
+"""
+Parallel networks, and the wide one
+===================================
+
+Train four networks in parallel, embed them in one wide network, and train that on.
+"""
 
 from sklearn.datasets import make_friedman1
 from sklearn.model_selection import train_test_split

@@ -1,4 +1,9 @@
-"""Save a model with joblib, load it, and train it on."""
+"""
+Saving and training on
+======================
+
+Save a model with joblib, load it, and train it on more rows.
+"""
 
 import tempfile
 from pathlib import Path

@@ -42,8 +42,8 @@ def test_a_public_name_has_an_example_that_runs(module, name):
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
-def test_an_example_runs(script, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [str(script), *(["picture.png"] if "compare" in script.name else [])])
+def test_an_example_runs(script, pyplot, monkeypatch, capsys):
+    monkeypatch.setattr(pyplot, "show", lambda: None)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 Class = TypeVar("Class", bound=type)
 
 PARAMETERS = """\
-    hidden_layer_sizes : int or sequence of int, default=(128, 128)
+    hidden_layer_sizes : int or sequence of int, default=(128, 64)
         The widths of one network's hidden layers.
     solver : {"damped", "classic"}, default="damped"
         ``"classic"`` is Algorithm 1 of Imakura and Sakurai. ``"damped"`` is the same sweep with damped

@@ -77,7 +77,7 @@ class NMFMLPRegressor(RegressorMixin, BaseNMFMLP):
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (128, 128),
+        hidden_layer_sizes: int | Sequence[int] = (128, 64),
         *,
         solver: str = "damped",
         alpha: float = 1e-3,

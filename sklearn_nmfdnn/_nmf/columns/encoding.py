@@ -26,7 +26,7 @@ STRAIGHT = 0.97
 PIECES, ALL_PIECES = 14, 1400
 BINS, ALL_BINS = 12, 256
 # A bin needs this many rows to be more than noise.
-ROWS_PER_BIN = 64
+ROWS_PER_BIN = 48
 # Bins are small beside their column, so that weight decay prefers the straight line.
 BIN_HEIGHT = 0.35
 # A column's outer bins go on past its range by this many times their width, and so does a trend.

@@ -16,8 +16,10 @@ from .loop import Result
 
 # A fit checks itself on this share of its rows, up to this many. More would measure no better.
 CHECK_SHARE, MAX_CHECK_ROWS = 0.1, 3000
-# Where that is fewer rows than this, further networks hold out further folds. Quantiles need more.
-MIN_CHECK_ROWS, MIN_QUANTILE_ROWS = 50, 400
+# Where that is fewer rows than this, further networks hold out further folds.
+MIN_CHECK_ROWS = 50
+# Calibrating quantiles takes more rows, for which a small table gives up to this share.
+MIN_QUANTILE_ROWS, MAX_QUANTILE_SHARE = 150, 0.25
 # Fewer rows than this can't check anything, and are learned by heart.
 MIN_ROWS = 12
 # Levelling the output costs no more than this share of the rows that training drew, or this many rows.
@@ -29,6 +31,8 @@ def own_folds(y: np.ndarray, seed: int, *, quantiles: bool, several: bool) -> li
     if len(y) < MIN_ROWS:
         return []
     share = min(CHECK_SHARE, MAX_CHECK_ROWS / len(y))
+    if quantiles:
+        share = min(max(share, 2 * MIN_QUANTILE_ROWS / len(y)), MAX_QUANTILE_SHARE)
     # Where nearly all rows are of one class, it is the others that tell.
     telling = min(len(y), 4 * (len(y) - np.bincount(y).max()) or len(y)) if y.dtype.kind == "i" else len(y)
     wanted = math.ceil((MIN_QUANTILE_ROWS if quantiles else MIN_CHECK_ROWS) / (share * telling))

@@ -24,9 +24,9 @@ from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 def jobs():
     """n_jobs=2 against n_jobs=1, for default and for tiny networks, and for fits where it can't help."""
     for n_rows, hidden, count in [
-        (20_000, (128, 128), 8),
+        (20_000, (128, 64), 8),
         (500, (32,), 160),
-        (300, (128, 128), 2),
+        (300, (128, 64), 2),
         (8000, (800, 400), 2),
     ]:
         X, y = make_friedman1(n_rows, random_state=0)

@@ -35,7 +35,7 @@ from .scoring import HeldOutScorer
 from .solvers import SOLVERS, Memory, Problem
 from .training.dataset import Dataset
 from .training.fitting import calibrate, own_folds
-from .training.job import FINE, REG, Check, Job, Plan, averaging_credit
+from .training.job import Check, Job, Plan, averaging_credit
 from .training.loop import Networks
 from .training.parallel import train_networks
 from .training.referee import mean_loss
@@ -305,7 +305,7 @@ class BaseNMFMLP(NMFPredictor):
                 automatic=automatic,
                 rank=self.rank,
                 bounded=self._coding.bounded,
-                fineness=averaging_credit(self.n_parallel_networks, table.n_rows) ** FINE,
+                fineness=averaging_credit(self.n_parallel_networks, table.n_rows),
             )
         self.rank_ = self._preprocessor.rank
         return table
@@ -405,7 +405,7 @@ class BaseNMFMLP(NMFPredictor):
             n_columns=self.rank_,
             n_rows=n_rows,
             epochs=(self._draws + plan.steps * plan.batch_size) / n_rows,
-            credit=credit**REG,
+            credit=credit,
             alpha=self.alpha,
             alpha_z=self.alpha_z,
             rotated=self.rank_ < len(self._coding.numeric),

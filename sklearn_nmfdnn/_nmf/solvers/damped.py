@@ -43,7 +43,6 @@ FULL_BATCH = 32
 # A classifier's batch of at least this many rows hands down only this share of them, drawn by residual.
 THINNED_BATCH, THINNED_SHARE = 256, 0.35
 TINY = 1e-24
-STEPS, BATCH = 3, 2.5
 
 
 def non_negative_residual(inputs: Array, residual: Array, pseudo_inverse: Array) -> Array:
@@ -99,13 +98,13 @@ class DampedSolver(Solver):
 
     @staticmethod
     def auto_batch_size(n_rows: int, sizes: tuple[int, ...]) -> int:
-        """Return 4√rows, from 128, below which a step is all overhead, to 1,000."""
-        return min(max(128, round(BATCH * math.sqrt(n_rows))), 1000)
+        """Return 2.5√rows, from 128, below which a step is all overhead, to 1,000."""
+        return min(max(128, round(2.5 * math.sqrt(n_rows))), 1000)
 
     @staticmethod
     def auto_steps(n_rows: float) -> float:
         """Return 3√rows, and at least 40."""
-        return max(40, STEPS * math.sqrt(n_rows))
+        return max(40, 3 * math.sqrt(n_rows))
 
     def start(self, X: Array, Y: Array) -> None:
         self.layers = self._random_layers(X, len(Y), self.problem.loss.link(self.problem.baseline))

@@ -21,9 +21,6 @@ MAX_COUNTED_NETWORKS, ROWS_PER_NETWORK = 8, 250
 WARM_UP = 0.07
 # A model that goes on in short calls slows down once it has had this many steps.
 HORIZON = 20
-CREDIT = 1 / 3
-FINE = 1
-REG = 1
 
 #: Scores one network, given its output for some of the checked rows. Higher is better.
 Scorer = Callable[[list[Layer], np.ndarray, np.ndarray], float]
@@ -35,7 +32,7 @@ def averaging_credit(n_networks: int, n_rows: int) -> float:
     Averaged networks cancel each other's noise, so each can train longer, on finer bins, with less
     regularisation.
     """
-    return min(n_networks, MAX_COUNTED_NETWORKS, max(1, n_rows / ROWS_PER_NETWORK)) ** CREDIT
+    return min(n_networks, MAX_COUNTED_NETWORKS, max(1, n_rows / ROWS_PER_NETWORK)) ** (1 / 3)
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,10 @@ def scaled_mlp(classify, **parameters):
     return make_pipeline(StandardScaler(), mlp)
 
 
-def has_fast_bfloat16():
-    """Tell whether this processor multiplies bfloat16 natively."""
+def has_fast_bfloat16(device):
+    """Tell whether a device multiplies bfloat16 natively."""
+    if device != "cpu":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 

@@ -1,6 +1,6 @@
 """784-1000-500-10 on images, beside MLPClassifier and tuned AdamW.
 
-    python benchmarks/images.py DATA [--file mnist.npz] [--seeds 3] [--only ours adamw ...]
+    python benchmarks/images.py DATA [--file mnist.npz] [--seeds 3] [--device cuda] [--only ours adamw ...]
 
 Each contender runs whole fits at a ladder of epoch counts. Its time to an error is that of the shortest
 fit that reaches the error, in the mean over the seeds.
@@ -47,7 +47,7 @@ def adamw_on_our_inputs(X, y, epochs, seed, device):
 CONTENDERS = {
     "ours": (ours, [1, 2, 3, 4]),
     "adamw": (adamw, [5]),
-    "adamw-bfloat16": (partial(adamw, bfloat16=True), [5] if has_fast_bfloat16() else []),
+    "adamw-bfloat16": (partial(adamw, bfloat16=True), [5]),
     "adamw-our-inputs": (adamw_on_our_inputs, [3, 5]),
     "ours-long": (ours, [30]),
     "ours-p5": (partial(ours, n_parallel_networks=5), [3]),
@@ -61,6 +61,9 @@ def climb(name, data, seeds, device):
     X, y, X_test, y_test = data
     fit, ladder = CONTENDERS[name]
     rungs = []
+    if name == "adamw-bfloat16" and not has_fast_bfloat16(device):
+        return rungs
+    fit(X[:2000], y[:2000], 1, 0, device=device)  # so that no timing includes loading a device's kernels
     for epochs in ladder:
         runs = [timed(fit, X, y, epochs, seed, device=device) for seed in range(seeds)]
         rungs.append(

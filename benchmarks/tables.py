@@ -24,7 +24,8 @@ from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
 
 
 def ours(**parameters):
-    return lambda classify: (NMFMLPClassifier if classify else NMFMLPRegressor)(random_state=0, **parameters)
+    parameters = {"random_state": 0} | parameters
+    return lambda classify: (NMFMLPClassifier if classify else NMFMLPRegressor)(**parameters)
 
 
 def boosting(classify):

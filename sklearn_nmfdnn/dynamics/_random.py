@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from ._circuit import Circuit
 from ._expression import Expression, join, literal
@@ -67,6 +66,8 @@ def random_program(
     if not 0 <= min_rate <= 0.4:
         raise ValueError(f"min_rate must be from 0 to 0.4, not {min_rate!r}.")
     if random_state is None or isinstance(random_state, np.random.RandomState):
+        from sklearn.utils import check_random_state
+
         random_state = check_random_state(random_state).randint(2**31)
     rng = np.random.default_rng(random_state)
     variables, n_inputs = [f"x{i}" for i in range(n_variables)], n_variables * delay

@@ -13,7 +13,7 @@ import multiprocessing
 import resource
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -122,22 +122,22 @@ def as_matrix(edges: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
     return table.reindex(index=genes, columns=genes).fillna(0)
 
 
-def command(runs: list[pd.DataFrame], steady_states: str | None = None) -> Learned:
+def command(runs: list[pd.DataFrame], steady_states: Sequence[str] = ()) -> Learned:
     with tempfile.TemporaryDirectory() as folder:
         series, edges, rules = (f"{folder}/{name}" for name in ("series.csv", "edges.csv", "rules.bnet"))
         numbered = {number: run.reset_index(drop=True) for number, run in enumerate(runs)}
         pd.concat(numbered, names=["run", "time"]).to_csv(series)
         arguments = ["learn", series, "--edges", edges, "-o", rules, "--folds", "0", "--suggest", "0"]
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
-            if nmfdnn(arguments + (["--steady-states", steady_states] if steady_states else [])):
+            if nmfdnn(arguments + [f"--steady-states={file}" for file in steady_states]):
                 raise RuntimeError(errors.getvalue())
         genes, program = list(runs[0].columns), LogicProgram.from_bnet(Path(rules))
         return Learned(as_matrix(pd.read_csv(edges), genes), LogicProgram(program.rules, genes))
 
 
-def ablations(runs: list[pd.DataFrame], steady_states: str | None) -> dict[str, Learned]:
+def ablations(runs: list[pd.DataFrame], steady_states: Sequence[str]) -> dict[str, Learned]:
     """Fit with the search alone, and with the LSTM alone, which reads the regressions and gives no rule."""
-    states = steady_states and read_steady_states(steady_states)
+    states = read_steady_states(steady_states) if steady_states else None
     X, y, gaps = make_transitions(runs, steady_states=states, return_time_steps=True)
     estimator = WeightPredictedMLP if np.isin(X, (0, 1)).all() else WeightPredictedMLPRegressor
     search, genes = estimator(None, max_iter=0, random_state=0).fit(X, y, time_step=gaps), list(y.columns)
@@ -186,7 +186,7 @@ def measure(
     edges: pd.DataFrame,
     truth: LogicProgram | None,
     args: argparse.Namespace,
-    steady_states: str | None = None,
+    steady_states: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Score every contender on one system."""
     true, rows = between_genes(edges), {}
@@ -244,7 +244,9 @@ def dream4(size: int, args: argparse.Namespace, knock_outs: bool = False) -> Non
         runs, beside = read_series(file), lambda kind, file=file: str(file).replace("timeseries", kind)
         gold = pd.read_csv(beside("goldstandard"), sep="\t", names=["regulator", "target", "probability"])
         edges = as_matrix(gold, list(runs[0].columns)) > 0
-        tables.append(measure(runs, edges, None, args, beside("knockouts") if knock_outs else None))
+        tables.append(
+            measure(runs, edges, None, args, [*map(beside, ["wildtype", "knockouts"] * knock_outs)])
+        )
     show(f"DREAM4, {size} genes{', with knock-outs' * knock_outs}", tables)
 
 

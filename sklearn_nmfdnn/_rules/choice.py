@@ -40,6 +40,7 @@ def choose_for_bits(data: Transitions, update: str) -> Bits:
     synchronous = Bits(data, "synchronous")
     if update == "synchronous" or (update == "auto" and _is_lively(data)):
         return synchronous
+    data = data.without_constants()
     pilots, trials = _first(_shortlists(data)), []
     for model in [synchronous] * (update == "auto") + [Bits(data, "asynchronous", lead) for lead in _LEADS]:
         found = [find_rivals(model, target, columns) for target, columns in pilots.items()]
@@ -71,19 +72,23 @@ def choose_for_levels(data: Transitions, thresholds: np.ndarray) -> Relaxation:
     for _ in range(_CURVE_PASSES):
         model = replace(model, curves=fit_curves(model, found, midpoints))
     for name in CHOICES:
-        # With even gaps, the rate that is typical hardly matters.
-        if name != "kept" or not data.is_even:
-            model = _choose_setting(model, _first(found), name)[0]
+        model = _choose_setting(model, _voters(data, found), name)[0]
     return model
 
 
 def _choose_scale(data: Transitions, thresholds: np.ndarray) -> Relaxation:
-    trials, pilots = [], None
+    trials, pilots, settings = [], None, Settings()
     for name in SCALES:
         scaled = rescale(data, name)
-        midpoints, pilots = scaled.scale.apply(thresholds), pilots or _first(_shortlists(scaled.data))
-        model = Relaxation(scaled, Settings(), usual_curves(midpoints))
+        midpoints, pilots = scaled.scale.apply(thresholds), pilots or _voters(data, _shortlists(scaled.data))
+        model = Relaxation(scaled, settings, usual_curves(midpoints))
         found = _search(model, pilots)
+        if not trials:
+            # The pace comes first: genes that switch fully between two samples mislead all else.
+            for pace in ("lead", "kept"):
+                model = _choose_setting(model, found, pace)[0]
+            if model.settings != settings:
+                settings, found = model.settings, _search(model, pilots)
         model = replace(model, curves=fit_curves(model, found, midpoints))
         # Noise that grows with the level is even on another scale, so the two are chosen together.
         model, evidence = _choose_setting(model, found, "growth")
@@ -110,6 +115,13 @@ def _shortlists(data: Transitions) -> Shortlists:
         data.observed[k]: said.columns[k, slots[k][said.is_open[k, slots[k]]][:_PILOT_COLUMNS]]
         for k in np.argsort(-said.evidence[:, 0], kind="stable")
     }
+
+
+def _voters(data: Transitions, by_target: dict[int, T]) -> dict[int, T]:
+    """Return the pilots for levels. A gene that mostly repeats its level has no noise to judge by."""
+    repeats = (data.y == data.now)[np.isfinite(data.gap)].sum(axis=0)
+    is_noisy = 2 * repeats < (~np.isnan(data.y[np.isfinite(data.gap)])).sum(axis=0)
+    return _first({target: each for target, each in by_target.items() if is_noisy[target]} or by_target)
 
 
 def _first(by_target: dict[int, T]) -> dict[int, T]:

@@ -27,6 +27,8 @@ _MAX_TARGETS = 64
 _FLATTENING = 0.25
 # Holding a gene is more work in the laboratory, so it must gain this many bits.
 _COST_OF_HOLDING = 0.05
+# Each gene that starts high is more work too, so a start has at most so many.
+_MAX_HIGH = 16
 
 
 def suggest(inference: Inference, n: int) -> pd.DataFrame:
@@ -39,6 +41,7 @@ def suggest(inference: Inference, n: int) -> pd.DataFrame:
         for generation in range(_GENERATIONS):
             if generation:
                 plans = _breed(plans[:_PARENTS], rng)
+            planner.make_feasible(plans, rng)
             gains, groups = planner.gains(plans)
             order = np.argsort(_COST_OF_HOLDING * (plans[:, -2] >= 0) - gains, kind="stable")
             plans = plans[order]
@@ -58,8 +61,6 @@ def _breed(parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     starts ^= rng.random(starts.shape) < min(_FLIPS / n, 0.5)
     anew = rng.random(len(children)) < _REHELD
     children[anew, -2:] = rng.integers([-1, 0], [n, 2], (anew.sum(), 2))
-    (holding,) = np.nonzero(children[:, -2] >= 0)
-    children[holding, children[holding, -2]] = children[holding, -1]
     return np.r_[parents, children]
 
 
@@ -77,9 +78,14 @@ class _Planner:
     def __init__(self, inference: Inference) -> None:
         data, doubts = inference.model.data, []
         self.layout = data.layout
+        # The least and the most that each variable may start at. One that never varied stays where it was.
+        seen = np.zeros((2, len(data.layout.variables)), bool)
+        least, most = np.fmin.reduce(data.X), np.fmax.reduce(data.X)
+        np.logical_or.at(seen.T, data.layout.places[0], np.c_[~(least > 0.5), most > 0.5])
+        self.bounds = ~seen[0] & seen[1], seen[1]
         timed = [len(run) for run in data.runs if np.isfinite(data.gap[run[0]])]
-        most = _MAX_STEPS if inference.model.name == "synchronous" else _MAX_SLOW_STEPS
-        self.n_steps = min(round(np.median(timed or [1])), most)
+        longest = _MAX_STEPS if inference.model.name == "synchronous" else _MAX_SLOW_STEPS
+        self.n_steps = min(round(np.median(timed or [1])), longest)
         for target, rivals, posterior in zip(
             inference.targets, inference.rivals, inference.posteriors, strict=True
         ):
@@ -91,6 +97,14 @@ class _Planner:
         self.rules = {doubt.variable: doubt.formulas[0] for doubt in doubts}
         self.doubts = sorted(doubts, key=lambda doubt: -entr(doubt.chances).sum())[:_MAX_TARGETS]
         self.groups = [np.zeros(len(doubt.chances), int) for doubt in self.doubts]
+
+    def make_feasible(self, plans: np.ndarray, rng: np.random.Generator) -> None:
+        """Change the plans' starts in place, to ones that a laboratory could set up."""
+        starts, (least, most) = plans[:, :-2], self.bounds
+        turn = np.where(starts & most & ~least, rng.random(starts.shape), np.inf)
+        starts[:] = least | (np.isfinite(turn) & (turn.argsort().argsort() < _MAX_HIGH))
+        (holding,) = np.nonzero(plans[:, -2] >= 0)
+        starts[holding, plans[holding, -2]] = plans[holding, -1]
 
     def gains(self, plans: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """Return each plan's gain in bits, and each target's groups after it, (rivals, plans)."""

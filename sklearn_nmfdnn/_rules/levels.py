@@ -31,7 +31,7 @@ class Settings(NamedTuple):
 CHOICES = {
     "growth": (0.0, 0.7, 0.95),
     "lead": (-0.4, 0.0, 0.25, 0.5),
-    "kept": (0.2, 0.6, 0.9),
+    "kept": (0.02, 0.3, 0.6, 0.9),
     "drift": (0.0, 0.15, 1.0),
 }
 # The share of the noise that is error of measurement, and the noise over the spread of a gene's offsets.
@@ -43,8 +43,13 @@ DRIFT_STEPS = 6.0
 _VAGUE = 0.1
 # The model is never exact, so its evidence counts for this much.
 TRUST = 0.7
+# For the same reason this share of what a rule explains counts as noise. Otherwise, on clean series, further
+# literals would be believed for fitting the model's own error.
+_MISFIT = 0.05
 # No rule explains the last share of the variance; single precision could not tell.
 _UNEXPLAINED = 1e-4
+# A step is clear if it is this many times the gene's usual one, or this share of the way from low to high.
+_CLEAR_STEP, _WIDE_STEP = 1.25, 0.5
 # Lower levels count as this, which has a logarithm.
 _FAINTEST = 0.01
 
@@ -73,7 +78,7 @@ def rescale(data: Transitions, name: str) -> Scaled:
         past[repeated] = np.nan
     scale = Scale.fit(np.concatenate(pooled), sure, name)
     X, y = (scale.of(places).read(part) for places, part in [(of_columns, data.X), (of_targets, data.y)])
-    return Scaled(replace(data, X=X, y=y), scale, scale.of(of_targets).log_slope(data.y))
+    return Scaled(replace(data, X=X, y=y).without_constants(), scale, scale.of(of_targets).log_slope(data.y))
 
 
 def activity(levels: np.ndarray, curves: np.ndarray) -> np.ndarray:
@@ -167,13 +172,11 @@ class _LevelLikelihood:
         self._upward = float(np.sign(triangle[2, 2]))
 
         self.values = Values(inputs[:, blocks.ravel()].astype(np.float32))
-        self.changes = (
-            seen & (np.abs(then - now) > 2 * abs(triangle[2, 2]) / max(self._n, 1) ** 0.5)
-        ).ravel()
-        goal = now + (then - now) / (progress * (1 - model.settings.kept))
-        # A small step shows the rule only if it leaves the gene on the side that it is heading for.
-        side = np.where(seen & ((goal > 0.5) == (then > 0.5)), then > 0.5, np.nan)
-        self.shown = np.where(self.changes, (then > now).ravel(), side.ravel())
+        # Only a clear step shows where the gene is heading. Without a past, the level itself is the step.
+        step = then - np.where(data.own[target] >= 0, now, 0.5)
+        usual = np.sqrt(np.square(step[seen]).sum() / max(self._n, 1))
+        self.changes = (seen & (np.abs(step) > min(_CLEAR_STEP * usual, _WIDE_STEP))).ravel()
+        self.shown = np.where(self.changes, step.ravel() > 0, np.nan)
 
     def _evidence(self, triangle: np.ndarray) -> float:
         """Return a regression's log evidence, but for its prior, from the QR factor of design and target."""
@@ -185,7 +188,7 @@ class _LevelLikelihood:
         first, second, third = (dots[..., k] + self._offset[k] for k in range(3))
         spread = np.maximum(norms + self._tie - first**2 - second**2, _VAGUE**2)
         explained = np.minimum(np.maximum(self._upward * third, 0) ** 2 / spread, 1 - _UNEXPLAINED)
-        return -(self._n * np.log1p(-explained) + np.log(spread)) / 2
+        return -(self._n * np.log1p((_MISFIT - 1) * explained) + np.log(spread)) / 2
 
     def _in_blocks(self, values: np.ndarray) -> np.ndarray:
         return values.reshape(len(values), *self._whiten.shape[:2]).swapaxes(0, 1)

@@ -15,7 +15,7 @@ from .rivals import Rivals
 _NOISE_PRIOR_WEIGHT = 4.0
 _POOLING_ROUNDS = 20
 # Rounds of moving a posterior towards given edge probabilities, and the share of the way that each goes.
-_TILTING_ROUNDS, _TILTING_STEP = 8, 0.5
+_TILTING_ROUNDS, _TILTING_STEP = 3, 0.4
 # Edge probabilities are told apart down to this, near 0 and near 1.
 _SUREST = 1e-4
 
@@ -45,10 +45,13 @@ def weigh(targets: list[Rivals], prior_shares: np.ndarray) -> list[Posterior]:
 
 
 def tilt(rivals: Rivals, posterior: Posterior, edges: np.ndarray) -> Posterior:
-    """Reweigh the formulas, so that each column is read about as often as ``edges`` says."""
+    """Take weight from the formulas that read a column more often than ``edges`` says.
+
+    None is added the other way round: that an edge is likely does not tell its place in the rule.
+    """
     mass = posterior.formulas.sum()
     log, wanted = np.log(posterior.formulas + np.finfo(float).tiny), logit(edges.clip(_SUREST, 1 - _SUREST))
     for _ in range(_TILTING_ROUNDS):
         found = logit((softmax(log) @ rivals.reads).clip(_SUREST, 1 - _SUREST))
-        log = log + rivals.reads @ (_TILTING_STEP * (wanted - found))
+        log = log + rivals.reads @ (_TILTING_STEP * np.minimum(wanted - found, 0))
     return posterior._replace(formulas=mass * softmax(log))

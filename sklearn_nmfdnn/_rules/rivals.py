@@ -21,6 +21,8 @@ _MAX_RIVALS = 100
 _N_PROBES = 1024
 # A run is reported as a knock-out from this probability up.
 _LIKELY = 0.8
+# The rule must point the other way in this share of the run; one that oscillates does so in only half.
+_AGAINST = 0.3
 # The formulas that a rough search keeps.
 _DRAFTS = 8
 
@@ -145,8 +147,9 @@ def find_rivals(
         formula = substitute(formula, unheld) if marked else formula
         for run in marked:
             # A mark may also just firm up a rule that already points the same way.
-            expected = np.average(likelihood.values[formula], weights=likelihood.values[literal_of(n + run)])
-            chance_held[run] += chance * (abs(expected - runs[run][1]) > 0.5)
+            is_against = np.abs(likelihood.values[formula] - runs[run][1]) > 0.5
+            share = np.average(is_against, weights=likelihood.values[literal_of(n + run)])
+            chance_held[run] += chance * (share > _AGAINST)
         rules.setdefault(probes[formula].tobytes(), (formula, []))[1].append(number)
     groups = [members for _, members in rules.values()]
     values = likelihood.values.of(formulas[max(members, key=scores.__getitem__)] for members in groups)

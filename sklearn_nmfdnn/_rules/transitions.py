@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +68,7 @@ class Transitions:
     gap: np.ndarray  # (rows,) time in units of the usual gap; infinite for a steady state
     weight: np.ndarray  # (rows,)
     allowed: np.ndarray  # (targets, columns)
+    constants: dict[int, bool] = field(default_factory=dict)  # targets set aside, and whether each is high
 
     @cached_property
     def observed(self) -> list[int]:
@@ -128,6 +129,17 @@ class Transitions:
     def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Transitions":
         """Apply a function to every level."""
         return replace(self, X=function(self.X), y=function(self.y))
+
+    def without_constants(self) -> "Transitions":
+        """Set aside what never varies: such a target fits any model, and such a column explains nothing."""
+        varies, moves = (
+            np.fmin.reduce(part) < np.fmax.reduce(part) for part in (self.X, np.r_[self.now, self.y])
+        )
+        if not moves[self.observed].any():
+            return self
+        constants = {k: bool(np.fmax.reduce(self.y[:, k]) > 0.5) for k in self.observed if not moves[k]}
+        y = np.where(moves, self.y, np.nan)
+        return replace(self, y=y, allowed=self.allowed & varies, constants=constants)
 
     def shifted(self, lead: float) -> np.ndarray:
         """Return the columns as they were ``lead`` of a step later, or earlier if that is negative."""

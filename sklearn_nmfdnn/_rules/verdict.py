@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dynamics import Evidence, Rule
-from ..dynamics._expression import to_text
+from ..dynamics._expression import FALSE, TRUE, to_text
 from .formulas import to_expression
 from .inference import Inference, SeriesInference
 from .minimise import simplify
@@ -66,6 +66,9 @@ def judge(inference: Inference) -> dict[int, Rule]:
             held=rivals.held if fits[k] else (),
         )
         rules[target] = Rule(layout.targets[target], rule, evidence)
+    for target, is_high in inference.model.data.constants.items():
+        evidence = Evidence(support=0, n_transitions=0, confidence=0.0, decided=False, fits=False)
+        rules[target] = Rule(layout.targets[target], TRUE if is_high else FALSE, evidence)
     return rules
 
 

@@ -16,8 +16,8 @@ class Evidence:
     support : int
         Transitions that the rule gets right.
     n_transitions : int
-        Transitions that test the rule: those in which the target is observed or, under asynchronous
-        updates, changes.
+        Transitions that test the rule: those in which the target is observed. For asynchronous bits and
+        for levels, only those in which it clearly changes, and the rule is right if it points that way.
     confidence : float
         The posterior probability that every regulator in the rule is a true one.
     decided : bool

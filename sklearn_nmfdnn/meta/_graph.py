@@ -53,7 +53,7 @@ def describe(data: Transitions, said: Regressions) -> Graph:
     )
     inputs, now, then = (part.astype(np.float32) / part.shape[1] ** 0.5 for part in (inputs, now, then))
     shortlisted = inputs[said.columns]
-    sign = np.where(said.jointly.sum(axis=2, keepdims=True) < 0, -1, 1)
+    sign = _signs(said)[..., None]
     raw, deviations = np.moveaxis(np.nan_to_num(said.response), 2, 0)
     raw = raw.clip(-_MAX_RESPONSE, _MAX_RESPONSE)
     delays = np.array([delay for _, delay in data.layout.atoms])
@@ -71,6 +71,7 @@ def describe(data: Transitions, said: Regressions) -> Graph:
     counts = (~np.isnan(levels)).sum(axis=0)
     mean, moves = np.nansum(levels, axis=0) / counts, np.abs(levels - data.now[:, targets])
     first_steps = np.nansum(moves[~data.follows], axis=0) / max(1, np.sum(~data.follows & is_timed))
+    starts = standardised(data.now[:, targets])[~data.follows & (is_timed | ~is_timed.any())]
     of_system = [
         np.log(len(data.X) / len(data.runs)) - 2,
         np.log1p(np.sum(~is_timed)) / 2,
@@ -79,6 +80,9 @@ def describe(data: Transitions, said: Regressions) -> Graph:
     nodes = [
         *(squash(said.evidence) / 2, np.log(counts) - 4.5, np.log1p(data.allowed[targets].sum(axis=1)) - 3),
         *(4 * mean - 2, 8 * np.sqrt(np.nansum(np.square(levels - mean), axis=0) / counts) - 2),
+        squash(said.evidence - said.evidence.mean(axis=1, keepdims=True)),
+        # Runs that all start at rest are moved by something that was not measured.
+        np.log(starts.var(axis=0) + 0.05) + 1,
         np.log(1.01 - np.vecdot(now, then)) + 1,
         *(squash(10 * np.nansum(moves, axis=0) / counts), squash(10 * first_steps)),
         np.tile(of_system, (n, 1)),
@@ -99,10 +103,10 @@ def describe(data: Transitions, said: Regressions) -> Graph:
 
 def add_rules(graph: Graph, inference: SeriesInference) -> Graph:
     """Fill in what the search found."""
-    edges, nodes = graph.edges.copy(), graph.nodes.copy()
+    edges, nodes, signs = graph.edges.copy(), graph.nodes.copy(), _signs(inference.regressions)
     for k, (rivals, posterior) in enumerate(zip(inference.rivals, inference.posteriors, strict=True)):
         n, best = len(rivals.columns), posterior.formulas.argmax()
-        chances, sign = inference.edges[k, :n], np.sign(inference.regressions.jointly[k, :n].sum(axis=1))
+        chances, sign = inference.edges[k, :n], signs[k, :n]
         effect = posterior.formulas @ rivals.effects * sign
         lag, scores = rivals.lag.clip(0, 1e3), rivals.joint.max(axis=1)
         edges[k, :n, -_OF_RULES[0] :] = np.c_[
@@ -131,6 +135,11 @@ def join(graphs: list[Graph]) -> Graph:
         )
         n_targets, n_columns = n_targets + len(source), n_columns + graph.columns.max() + 1
     return Graph._make(map(np.concatenate, zip(*moved, strict=True)))
+
+
+def _signs(said: Regressions) -> np.ndarray:
+    """Return each edge's sign by the regressions. They leave out the target itself, which gets +1."""
+    return np.where(said.jointly.sum(axis=2) < 0, -1, 1)
 
 
 def _odds(probability: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ UNIT_FEATURES, TARGET_FEATURES, RULE_FEATURES = 21, 10, 18
 UNIT_FEEDBACK, TARGET_FEEDBACK, UNIT_OUTPUTS = 10, 4, 8
 
 # Widths of what `_graph` hands the series meta-model.
-EDGE_FEATURES, NODE_FEATURES = 36, 24
+EDGE_FEATURES, NODE_FEATURES = 36, 30
 # Among an edge's features: its log odds in each view and by the rules, and the response to a knock-out.
 LOG_ODDS, RESPONSE = [17, 18, 19, 20, 21, 31], 24
 

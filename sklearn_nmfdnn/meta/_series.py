@@ -62,9 +62,10 @@ def edge_logits(parameters: Parameters, rounds: int, graph: Graph) -> Tensor:
     nodes = dense(parameters, "read_node", graph.nodes).relu()
     h, c, logits = described.relu() * is_open, torch.zeros_like(described), []
     chance = dense(parameters, "guess", h).sigmoid() * is_open
+    n_open = is_open.sum(1).clamp(min=1)
     for _ in range(rounds):
         weighed = torch.cat([chance, chance * h], 2)
-        target = dense(parameters, "pool", nodes, h.mean(1), h.amax(1), weighed.sum(1) / 2).relu()
+        target = dense(parameters, "pool", nodes, h.sum(1) / n_open, h.amax(1), weighed.sum(1) / 2).relu()
         system = _sum_by(graph.system, pad(target, (1, 0), value=1.0))
         elsewhere = _sum_by(graph.columns.flatten(), weighed.flatten(0, 1)).view_as(weighed) - weighed
         drives = _look_up(chance.flatten(0, 1), between)[..., 0] * others
@@ -112,9 +113,10 @@ def draw_example(seed: int, number: int, programs: Programs | None) -> tuple[Gra
         inference = infer(
             choose_for_bits(data, "asynchronous") if of_bits else choose_for_levels(data, unknown)
         )
-        graph = add_rules(describe(inference.model.data, inference.regressions), inference)
+        data = inference.model.data
+        graph = add_rules(describe(data, inference.regressions), inference)
     else:
-        data = data if of_bits else rescale(data, "linear").data
+        data = data.without_constants() if of_bits else rescale(data, "linear").data
         graph = describe(data, regress(data, data.observed))
     return graph, np.take_along_axis(truth[data.observed], graph.columns, 1)
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit
 
 from .._rules.formulas import AND, FALSE, OR, Formula, Values, from_expression, gate, inputs, literal_of
 from ..dynamics import make_transitions
@@ -39,8 +41,8 @@ class _Network(NamedTuple):
 
 def draw_series(rng: np.random.Generator, programs: Programs | None = None) -> Measured:
     """Draw a system, or take one of the user's programs, and measure it."""
-    sort = rng.choice(["rules", "graded", "bits", "steps"], p=[0.34, 0.36, 0.24, 0.06])
-    network = _of_program(rng, programs) if programs else _draw_network(rng, sort == "graded")
+    sort = rng.choice(["rules", "graded", "bits", "steps"], p=[0.34, 0.35, 0.23, 0.08])
+    network = _of_program(rng, programs) if programs else _draw_network(rng, sort)
     n, delay = len(network.truth), network.truth.shape[1] // len(network.truth)
     steps = 1 if rng.random() < 0.04 else log_uniform(rng, *(4, 12) if rng.random() < 0.3 else (10, 30))
     length = delay + steps
@@ -67,8 +69,10 @@ def draw_series(rng: np.random.Generator, programs: Programs | None = None) -> M
     if rng.random() < 0.08:
         # Some genes, or all, have nothing to do with the others.
         lawless = rng.random(n) < 2 * rng.random()
-        walk = rng.standard_normal(runs.shape).cumsum(1)
-        noise = rng.permuted(runs, axis=1) if rng.random() < 0.5 else 1 / (1 + np.exp(-walk / 3))
+        # They jump about, or wander: smooth curves that have no link are the easiest to mistake for a rule.
+        walk = gaussian_filter1d(rng.standard_normal(runs.shape), rng.uniform(0.2, 3), axis=1)
+        walk = walk.cumsum(1) if rng.random() < 0.4 else walk
+        noise = rng.permuted(runs, axis=1) if rng.random() < 0.25 else expit(walk / walk.std())
         runs[..., lawless] = (noise.round() if simulate is _bits else noise)[..., lawless]
         truth[lawless], truth[:, np.tile(lawless, delay)] = False, False
     of_bits = sort == "bits" or (simulate is _levels and rng.random() < 0.08)
@@ -110,15 +114,18 @@ def _of_program(rng: np.random.Generator, programs: Programs) -> _Network:
     return _of_formulas(formulas, program.delay)
 
 
-def _draw_network(rng: np.random.Generator, is_graded: bool) -> _Network:
+def _draw_network(rng: np.random.Generator, sort: str) -> _Network:
+    is_graded = sort == "graded"
     n = log_uniform(rng, 40, 110) if rng.random() < 0.1 else log_uniform(rng, 4, 36)
     delay, activating = 1 + (rng.random() < 0.08), rng.uniform(0.45, 0.8)
     # Some networks have hubs and few loops, as those of transcription do, and others are tangles.
     fame = np.tile(rng.lognormal(0, rng.uniform(0, 2.2 if is_graded else 1.2), n), delay)
     upstream, mutual = rng.random() ** (0.3 if is_graded else 2), rng.uniform(0, 6) * (not is_graded)
     extra = rng.uniform(0.3, 1.8) if is_graded else rng.uniform(0.5, 3.2)
+    extra *= min(1, (n - 2) / 9)  # a small network is no denser than one of a dozen genes
     sources = rng.uniform(0, 0.25 if is_graded else 0.15)
     loops = rng.uniform(0, 0.5) ** 2 * (2 - 1.5 * is_graded)
+    self_inhibiting = 0.5 if sort == "steps" else 0.15
     fame[:n] = np.sort(fame[:n])[::-1] if rng.random() < upstream else fame[:n]
     truth, formulas = np.zeros((n, n * delay), bool), []
     for gene in range(n):
@@ -133,7 +140,7 @@ def _draw_network(rng: np.random.Generator, is_graded: bool) -> _Network:
         chosen = rng.choice(n * delay, size, replace=False, p=odds / odds.sum()).tolist()
         literals = [literal_of(column, rng.random() > activating) for column in chosen]
         if rng.random() < loops:
-            literals.insert(rng.integers(size + 1), literal_of(gene, rng.random() < 0.15))
+            literals.insert(rng.integers(size + 1), literal_of(gene, rng.random() < self_inhibiting))
         is_source = rng.random() < (sources if gene else upstream)
         formulas.append(
             (FALSE if is_graded else literal_of(gene)) if is_source else _draw_formula(rng, literals)
@@ -204,6 +211,7 @@ def _levels(
     of_proteins = pace(0.4, 3.0) if rng.random() < (0.7 if is_graded else 0.25) else 1.0
     half = 0.5 + rng.uniform(0.05, 0.45 if is_graded else 0.3) * rng.uniform(-1, 1, genes)
     hill = 1 + rng.uniform(0.5, 4 if is_graded else 9) * rng.uniform(0.1, 1.3, genes)
+    hill += 20 * (not is_graded and rng.random() < 0.12)  # switches
     jitter = rng.uniform(0, 0.35) ** 2 * np.sqrt(2 * of_levels)
     wander = rng.uniform(0, 0.2) * (rng.random() < 0.25)
 
@@ -235,12 +243,13 @@ def _levels(
 def _measure(rng: np.random.Generator, levels: np.ndarray) -> np.ndarray:
     """Report levels, (samples, genes), as an assay might: raw, counted or logged, with blunders."""
     n, assay = levels.shape[1], rng.random()
-    noise = np.exp(rng.uniform(np.log(0.02), np.log(0.25)) + rng.normal(0, 0.4 * rng.random(), n))
+    most = 0.5 if np.isin(levels, (0, 1)).all() else 0.3  # full switches show through more noise
+    noise = np.exp(rng.uniform(np.log(0.012), np.log(0.25)) + rng.normal(0, 0.4 * rng.random(), n))
     if assay < 0.12:
         levels = np.exp(rng.uniform(2, 6) * (levels - 1 + noise / 2 * rng.standard_normal(levels.shape)))
     else:
         levels = (levels + rng.uniform(0, 0.45) ** 2) * np.exp(noise * rng.standard_normal(levels.shape))
-        levels += rng.uniform(0, 0.3) ** 2 * (rng.random() < 0.6) * rng.standard_normal(levels.shape)
+        levels += rng.uniform(0, most) ** 2 * (rng.random() < 0.6) * rng.standard_normal(levels.shape)
         levels = levels.clip(min=0) if rng.random() < 0.7 else levels
     if assay < 0.22:
         levels = rng.poisson(levels.clip(min=0) * np.exp(rng.uniform(4, 8) + rng.normal(0, 0.5, n))) * 1.0

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_nmfdnn import WeightPredictedMLPRegressor
-from sklearn_nmfdnn.dynamics import make_transitions, regulator_mask
+from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, regulator_mask
 from sklearn_nmfdnn.meta import MetaModel
 
 
@@ -174,3 +174,34 @@ def test_a_meta_model_for_bits_is_not_silently_ignored():
 def test_bad_input_is_named(parameters, change, message):
     with pytest.raises(ValueError, match=message):
         WeightPredictedMLPRegressor(**parameters).fit(**{"X": np.eye(2), "y": 1 - np.eye(2), **change})
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.2])
+def test_levels_that_switch_fully_between_samples_keep_their_self_inhibition(noise):
+    truth = LogicProgram({"p53": "ATM & !Mdm2", "Mdm2": "p53", "ATM": "!ATM | damage"})
+    rng, states = np.random.default_rng(0), np.array(list(np.ndindex((2,) * 4)))
+    bits = truth.simulate(states[:, None], n_steps=4)
+    levels = 5 + 3 * (bits + rng.normal(0, noise, bits.shape))
+    _, program = learn([pd.DataFrame(run, columns=truth.variables) for run in levels])
+    assert_array_equal(program.step(states), truth.step(states))
+    assert all(program.rules[name].evidence.decided for name in truth.rules)
+
+
+def test_a_true_rule_fits_nearly_all_clear_changes(fitted):
+    for rule in fitted[1].rules.values():
+        assert rule.evidence.support >= 0.9 * rule.evidence.n_transitions >= 10
+
+
+def test_constant_and_empty_genes_change_nothing(lab, fitted):
+    runs = [run.assign(zero=0.0, empty=np.nan, steady=7.0) for run in lab.levels()]
+    (model, program), (X, y) = learn(runs), make_transitions(runs)
+    assert model.scale_ == fitted[0].scale_
+    pd.testing.assert_frame_equal(model.regulators(), fitted[0].regulators(), atol=0.01)
+    assert (program.rules["zero"].regulators, program.rules["zero"].evidence.decided) == ((), False)
+    assert_allclose(model.predict(X)[:, [6, 8]], y[["zero", "steady"]], atol=1e-5)
+    assert not model.suggest_experiments(X, y)[["zero", "empty", "steady"]].any(axis=None)
+
+
+def test_an_input_that_is_set_exactly_does_not_choose_the_scale(lab):
+    model, _ = learn([run.assign(drug=number % 2) for number, run in enumerate(lab.levels())])
+    assert model.scale_ == "linear"

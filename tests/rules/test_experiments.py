@@ -45,3 +45,13 @@ def test_no_suggestions_cannot_be_asked_for():
     X = np.eye(2)
     with pytest.raises(ValueError, match="n == 0"):
         WeightPredictedMLP().fit(X, X).suggest_experiments(X, X, n=0)
+
+
+def test_a_start_has_few_genes_high_and_leaves_constant_ones_as_they_were():
+    X = np.random.default_rng(0).integers(2, size=(12, 60))
+    X[:, :2] = [0, 1]
+    y = random_program(60, kind="gene", random_state=0).step(X)[:, :7]
+    plans = WeightPredictedMLP().fit(X, y).suggest_experiments(X, y)
+    assert plans.iloc[:, :60].sum(axis=1).between(2, 18).all()
+    assert ((plans["x0"] == 0) | (plans["perturbed"] == "x0")).all()
+    assert ((plans["x1"] == 1) | (plans["perturbed"] == "x1")).all()

@@ -27,6 +27,7 @@ from sklearn_nmfdnn import WeightPredictedMLP, WeightPredictedMLPRegressor
 from sklearn_nmfdnn._cli import main as nmfdnn
 from sklearn_nmfdnn.dynamics import (
     LogicProgram,
+    cross_validate_series,
     make_transitions,
     random_program,
     read_series,
@@ -325,6 +326,19 @@ def tuning(args: argparse.Namespace) -> None:
     print(f"\ntuning\n{pd.DataFrame(scores).mean().round(3).to_string()}")
 
 
+def held_out(args: argparse.Namespace) -> None:
+    """The command's held-out error of the next level, in the mean over each kind of file."""
+    patterns = ["dream4*size10_*timeseries.tsv", "dream4*size100_*timeseries.tsv", "irma*.csv", "sos*.csv"]
+    errors = {
+        pattern: pd.DataFrame(
+            cross_validate_series(WeightPredictedMLPRegressor(), read_series(file))["error"]
+            for file in (args.data / "series").glob(pattern)
+        ).mean()
+        for pattern in patterns
+    }
+    print(f"\nheld-out\n{pd.DataFrame(errors).T.round(3)}")
+
+
 def time_once(n: int) -> str:
     truth = random_program(n, kind="gene", random_state=0)
     runs = [
@@ -351,7 +365,7 @@ def main() -> None:
     parts = {name: lambda args, name=name: simulated(name, SIMULATIONS[name], args) for name in SIMULATIONS}
     parts |= {f"dream4-{size}": lambda args, size=size: dream4(size, args) for size in (10, 100)}
     parts |= {"dream4-knock-outs": lambda args: dream4(10, args, knock_outs=True)}
-    parts |= {part.__name__: part for part in (real, experiments, tuning, speed)}
+    parts |= {part.__name__.replace("_", "-"): part for part in (real, experiments, tuning, held_out, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..dynamics import LogicProgram, Rule
-from ..dynamics._arguments import are_bits
 from ..dynamics._expression import listed, literal, quote, some, to_text
-from ..dynamics._thresholds import is_flat, without_strays
+from ..dynamics._thresholds import is_flat, strays
 from .knowledge import run_label
 from .study import Study
 from .words import HELD, count, wrapped
@@ -61,13 +60,10 @@ def of_data(study: Study) -> Iterator[str]:
     measured = {gene: values[~np.isnan(values)] for gene, values in zip(study.genes, levels.T, strict=True)}
     if flat := [gene for gene, values in measured.items() if is_flat(values)]:
         yield f"Flat: {listed(flat)}"
-    if strays := [
-        f"{level:g} for {quote(gene)}"
-        for gene, values in measured.items()
-        if not (is_flat(values) or are_bits(values))
-        for level in np.setdiff1d(values, without_strays(values))
+    if far := [
+        f"{level:g} for {quote(gene)}" for gene, values in measured.items() for level in strays(values)
     ]:
-        yield f"Far from the gene's other levels, so worth checking: {some(strays, _MAX_STRAYS)}."
+        yield f"Far from the gene's other levels, so worth checking: {some(far, _MAX_STRAYS)}."
 
 
 def thresholds(study: Study) -> list[str]:

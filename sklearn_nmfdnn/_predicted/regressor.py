@@ -176,7 +176,9 @@ class WeightPredictedMLPRegressor(RegressorMixin, WeightPredicted):
         self._arrays = blocks.Blocks._make([*layers, *scaling])._asdict()
 
     def predict(self, X: ArrayLike, *, time_step: ArrayLike | None = None) -> np.ndarray:
-        """Return the next levels, within the range that ``fit`` saw.
+        """Return the next levels.
+
+        They stay within the range that ``fit`` saw, unless a variable starts outside it.
 
         Parameters
         ----------
@@ -190,13 +192,14 @@ class WeightPredictedMLPRegressor(RegressorMixin, WeightPredicted):
         """
         network, inputs = self.network_, self._check_inputs(X)
         before, after = (Scale._make([*part, self.scale_]) for part in self._scales)
-        inputs = before.apply(inputs)
+        (inputs, excess), kept = before.split(inputs), self._kept
         levels = blocks.logits(network, inputs)
         if time_step is not None:
-            gaps = as_gaps(time_step, len(inputs), self.time_step_)[0]
+            kept = kept ** as_gaps(time_step, len(inputs), self.time_step_)[0][:, None]
             now = np.where(np.isnan(inputs[:, self._own]), network.fill[self._own], inputs[:, self._own])
-            levels = now + (levels - now) * (1 - self._kept ** gaps[:, None]) / (1 - self._kept)
-        return after.invert(levels) if self._has_states else after.invert(levels)[:, 0]
+            levels = now + (levels - now) * (1 - kept) / (1 - self._kept)
+        levels = after.invert(levels) + kept * excess[:, self._own]
+        return levels if self._has_states else levels[:, 0]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R² on the observed levels, in the mean over the variables."""
@@ -215,6 +218,7 @@ class WeightPredictedMLPRegressor(RegressorMixin, WeightPredicted):
     def to_torch(self) -> "torch.nn.Module":
         """Return a torch module from raw X to the levels after ``time_step_``, (rows, variables)."""
         arrays = self.network_._asdict() | dict(zip(("before", "after"), self._scales, strict=True))
+        arrays |= {"own": self._own.clip(min=0), "kept": self._kept}
 
         from .._common.module import ArrayModule
 
@@ -258,4 +262,5 @@ class WeightPredictedMLPRegressor(RegressorMixin, WeightPredicted):
 def _predict_with(scale: str, arrays: Mapping[str, blocks.Array], X: blocks.Array) -> blocks.Array:
     before, after = (Scale._make([*arrays[name], scale]) for name in ("before", "after"))
     network = blocks.Blocks._make(arrays[name] for name in blocks.Blocks._fields)
-    return after.invert(blocks.forward(network, before.apply(X)))
+    inputs, excess = before.split(X)
+    return after.invert(blocks.forward(network, inputs)) + arrays["kept"] * excess[:, arrays["own"]]

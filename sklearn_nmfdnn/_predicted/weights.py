@@ -18,14 +18,16 @@ from .._rules.transitions import Transitions
 _REGULATORS, _TERMS = 8, 6
 _SLOTS = 1 + _REGULATORS
 # A regulator's ramp reaches this far to either side of its threshold, with low and high 1 away: it acts as a
-# switch, or in proportion. Each target's leave-one-out error chooses the reach, the penalty and the rate.
-_REACHES, _PENALTIES = (0.45, 1.3), np.logspace(-3, 2, 11)
+# switch, or in proportion. Each target's held-out error chooses the reach, the penalty and the rate.
+_REACHES, _PENALTIES = (0.45, 1.3), np.logspace(-3, 4, 15)
 # The shares of the way to its rule that a usual step may leave a gene; only uneven gaps tell them apart.
 _KEPT = np.array([0.02, 0.2, 0.4, 0.55, 0.7, 0.82, 0.92])
 # A conjunction's ramp starts this far below a regulator's, if its other literals are fully met.
 _JOINT_HEAD_START = 0.35
 # The target's own level and the constant are hardly shrunk, as if they were this many times certain.
 _FREE = 100.0
+# The stretches of rows that are held out in turn, and the standard errors that tell two penalties apart.
+_FOLDS, _CLEARLY = 5, 1.0
 
 
 class Predicted(NamedTuple):
@@ -101,9 +103,18 @@ def _fit_outputs(
 
 
 def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the least leave-one-out error over the penalties, and the coefficients that have it."""
-    squares, basis = np.linalg.eigh(design.T @ design)
-    rotated, inverse = design @ basis, 1 / (squares[:, None].clip(min=0) + _PENALTIES)
-    coefficients = (target @ rotated)[:, None] * inverse
-    errors = np.square((target[:, None] - rotated @ coefficients) / (1 - rotated**2 @ inverse)).sum(axis=0)
-    return errors.min(), basis @ coefficients[:, errors.argmin()]
+    """Return the least held-out error over the penalties, and the coefficients that have it.
+
+    Stretches of rows are held out together, since the rows of a run share their errors.
+    """
+    table = np.c_[design, target]
+    parts = np.array([part.T @ part for part in np.array_split(table, _FOLDS)])
+    seen = parts.sum(axis=0) - np.r_[parts, np.zeros_like(parts[:1])]
+    squares, basis = np.linalg.eigh(seen[:, :-1, :-1])
+    solutions = basis @ (basis.mT @ seen[:, :-1, -1:] / (squares[..., None].clip(min=0) + _PENALTIES))
+    rests = np.concatenate([solutions[:-1], -np.ones_like(solutions[:-1, :1])], axis=1)
+    errors = (rests * (parts @ rests)).sum(axis=1)
+    # The regulators were chosen with all rows in view, so a larger penalty wins unless it is clearly worse.
+    losses = errors - errors[:, errors.sum(axis=0).argmin(), None]
+    chosen = np.flatnonzero(losses.mean(axis=0) <= _CLEARLY * losses.std(axis=0) / np.sqrt(_FOLDS - 1))[-1]
+    return errors.sum(axis=0).min(), solutions[-1, :, chosen]

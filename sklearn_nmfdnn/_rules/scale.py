@@ -13,6 +13,8 @@ from .ranges import inner_range, tame_range
 _TRIMMED = 0.005
 # Levels that were logged are taken back to a range of e to this power.
 _EXPONENT = 3.0
+# A new level is wild if it lies this many times the range that was seen beyond that range.
+_REACH = 5.0
 
 
 class _Curve(NamedTuple):
@@ -71,6 +73,13 @@ class Scale(NamedTuple):
     def read(self, levels: np.ndarray) -> np.ndarray:
         """Put the levels of ``fit`` on the scale. A wild one counts as missing."""
         return np.where((levels < self.least) | (levels > self.most), np.nan, self.apply(levels))
+
+    def split(self, levels: Array) -> tuple[Array, Array]:
+        """Put new levels on the scale, and say how far beyond it they lie. A wild one counts as missing."""
+        xp = array_namespace(levels)
+        excess = levels - levels.clip(self.least, self.most)
+        is_tame = xp.abs(excess) <= _REACH * (self.most - self.least)
+        return xp.where(is_tame, self.apply(levels), xp.nan), xp.where(is_tame, excess, 0.0)
 
     def invert(self, scaled: Array) -> Array:
         """Return the raw levels."""

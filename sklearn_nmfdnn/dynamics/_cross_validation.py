@@ -10,6 +10,7 @@ import pandas as pd
 
 from ._arguments import as_arrays, as_pandas, perturbations, select_columns
 from ._scoring import probabilities_of_one
+from ._thresholds import strays
 from ._transitions import KNOCKOUT, make_transitions, time_gaps
 
 
@@ -66,7 +67,8 @@ def cross_validate_series(
 
         For a regressor, the rows are ``"model"``; ``"own past"``, a straight line on the gene's last
         level; and ``"nothing changes"``. The columns are ``error``, the mean absolute error in units
-        of each gene's mean absolute deviation, and the count ``n_levels``.
+        of each gene's mean absolute deviation, and the count ``n_levels``. A level far from its gene's
+        others, such as 231 for 2.31, counts as missing.
 
     Examples
     --------
@@ -93,6 +95,8 @@ def cross_validate_series(
     ]
 
     clocks, on_levels = [np.r_[0, gaps.cumsum()] for gaps in time_gaps(series)], is_regressor(estimator)
+    if on_levels:
+        arrays = _without_strays(arrays)
 
     def levels(stretches: list[_Stretch]) -> list[pd.DataFrame]:
         return [
@@ -135,6 +139,14 @@ def to_bits(binarizer: Any, runs: list[pd.DataFrame], steady_states: Any) -> tup
     return (
         (cut, None) if steady is None else (cut[:-1], pd.concat([cut[-1], steady.filter([KNOCKOUT])], axis=1))
     )
+
+
+def _without_strays(runs: list[np.ndarray]) -> list[np.ndarray]:
+    """Make stray levels missing: one lost decimal point would outweigh all other errors of its gene."""
+    levels = np.vstack(runs).astype(float)
+    for gene in levels.T:
+        gene[np.isin(gene, strays(gene))] = np.nan
+    return np.split(levels, np.cumsum([len(run) for run in runs[:-1]], dtype=int))
 
 
 def _call(method: Any, *arguments: Any, time_step: np.ndarray) -> Any:

@@ -47,6 +47,12 @@ def _shows_signal(levels: np.ndarray) -> bool:
     return bool(high.mean() - low.mean() > (3 + 5 / np.sqrt(n)) * within)
 
 
+def strays(levels: np.ndarray) -> np.ndarray:
+    """Return the values that lie far from a gene's others, such as 231 for 2.31. Some may be missing."""
+    levels = levels[~np.isnan(levels)]
+    return levels[:0] if is_flat(levels) or are_bits(levels) else np.setdiff1d(levels, without_strays(levels))
+
+
 def without_strays(levels: np.ndarray) -> np.ndarray:
     """Drop the few levels that lie further from the rest than the rest spreads.
 

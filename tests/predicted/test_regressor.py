@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_nmfdnn import WeightPredictedMLPRegressor
-from sklearn_nmfdnn.dynamics import LogicProgram, make_transitions, regulator_mask
+from sklearn_nmfdnn.dynamics import LogicProgram, cross_validate_series, make_transitions, regulator_mask
 from sklearn_nmfdnn.meta import MetaModel
 
 
@@ -205,3 +205,22 @@ def test_constant_and_empty_genes_change_nothing(lab, fitted):
 def test_an_input_that_is_set_exactly_does_not_choose_the_scale(lab):
     model, _ = learn([run.assign(drug=number % 2) for number, run in enumerate(lab.levels())])
     assert model.scale_ == "linear"
+
+
+def test_a_level_beyond_the_range_is_carried_on_and_a_wild_one_counts_as_missing(lab, fitted):
+    model, X = fitted[0], make_transitions(lab.levels(1))[0]
+    beyond, wild, missing = (X.assign(**{"a[-1]": level}) for level in (3.0, 300.0, np.nan))
+    assert (model.predict(beyond)[:, 0] > 1.5).all()
+    assert_allclose(model.predict(wild), model.predict(missing))
+    for rows in (beyond, wild):
+        assert_allclose(model.to_torch()(torch.tensor(rows.to_numpy())), model.predict(rows), rtol=1e-6)
+
+
+def test_genes_that_drift_on_their_own_are_predicted_as_well_as_by_their_own_past():
+    rng = np.random.default_rng(0)
+    goals, course = rng.normal(0, 1, (5, 20)) * (rng.random((5, 20)) < 0.3), [np.zeros((5, 20))]
+    for step in range(20):
+        course.append(course[-1] + 0.3 * (goals * (step < 10) - course[-1]) + rng.normal(0, 0.05, (5, 20)))
+    runs = list(np.stack(course, 1) + rng.normal(0, 0.05, (5, 21, 20)))
+    errors = cross_validate_series(WeightPredictedMLPRegressor(max_iter=0), runs, n_splits=3)["error"]
+    assert errors["model"] < 1.05 * errors["own past"]

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from ._arguments import as_arrays, as_pandas, perturbations, select_columns
 from ._scoring import probabilities_of_one
 from ._thresholds import strays
 from ._transitions import KNOCKOUT, make_transitions, time_gaps
+
+# A stray level is not scored if it lies this many times the others' range from their mean.
+_WILD = 5.0
 
 
 class _Stretch(NamedTuple):
@@ -68,7 +72,7 @@ def cross_validate_series(
         For a regressor, the rows are ``"model"``; ``"own past"``, a straight line on the gene's last
         level; and ``"nothing changes"``. The columns are ``error``, the mean absolute error in units
         of each gene's mean absolute deviation, and the count ``n_levels``. A level far from its gene's
-        others, such as 231 for 2.31, counts as missing.
+        others, such as 231 for 2.31, is not scored.
 
     Examples
     --------
@@ -95,8 +99,7 @@ def cross_validate_series(
     ]
 
     clocks, on_levels = [np.r_[0, gaps.cumsum()] for gaps in time_gaps(series)], is_regressor(estimator)
-    if on_levels:
-        arrays = _without_strays(arrays)
+    predict = partial(_predict_levels, _wild(np.vstack(arrays))) if on_levels else _predict_bits
 
     def levels(stretches: list[_Stretch]) -> list[pd.DataFrame]:
         return [
@@ -120,7 +123,7 @@ def cross_validate_series(
             )
         seen, unseen = transitions(train, cutter, steady_states), transitions(test, cutter)
         model = _call(clone(estimator).fit, seen.X, seen.y, time_step=seen.gaps)
-        folds.append((_predict_levels if on_levels else _predict_bits)(model, seen, unseen))
+        folds.append(predict(model, seen, unseen))
     if not folds:
         raise ValueError(f"The series is too short to hold any of it out at a delay of {delay}.")
     predictions = {key: np.vstack([fold[key] for fold in folds]) for key in folds[0]}
@@ -141,12 +144,14 @@ def to_bits(binarizer: Any, runs: list[pd.DataFrame], steady_states: Any) -> tup
     )
 
 
-def _without_strays(runs: list[np.ndarray]) -> list[np.ndarray]:
-    """Make stray levels missing: one lost decimal point would outweigh all other errors of its gene."""
-    levels = np.vstack(runs).astype(float)
-    for gene in levels.T:
-        gene[np.isin(gene, strays(gene))] = np.nan
-    return np.split(levels, np.cumsum([len(run) for run in runs[:-1]], dtype=int))
+def _wild(levels: np.ndarray) -> dict[int, np.ndarray]:
+    """Return each gene's mistyped levels. One lost decimal point would outweigh all its other errors."""
+    wild = {}
+    for gene, values in enumerate(levels.astype(float).T):
+        if len(far := strays(values)):
+            rest = values[~np.isin(values, far) & ~np.isnan(values)]
+            wild[gene] = far[np.abs(far - rest.mean()) > _WILD * np.ptp(rest)]
+    return wild
 
 
 def _call(method: Any, *arguments: Any, time_step: np.ndarray) -> Any:
@@ -174,15 +179,22 @@ def _folds(lengths: list[int], delay: int, n_splits: int) -> Iterator[tuple[list
             yield train, [_Stretch(run, slice(start - delay, stop))]
 
 
-def _predict_levels(model: Any, seen: _Part, unseen: _Part) -> dict[str, np.ndarray]:
+def _predict_levels(
+    wild: dict[int, np.ndarray], model: Any, seen: _Part, unseen: _Part
+) -> dict[str, np.ndarray]:
     """Return the test levels, and each contender's."""
     n, is_timed = seen.y.shape[1], np.isfinite(seen.gaps)
-    levels, last = (pd.DataFrame(np.asarray(table, float)[is_timed, :n]) for table in (seen.y, seen.X))
+    tables = (pd.DataFrame(np.asarray(table, float)[:, :n]) for table in (seen.y, seen.X, unseen.y, unseen.X))
+    levels, last, truth, now = (table.mask(table.isin(wild)) for table in tables)
+    levels, last = levels[is_timed], last[is_timed]
+    truth, now = (
+        truth.mask(now.isna() & ~np.isnan(np.asarray(unseen.X, float)[:, :n])),
+        now.fillna(last.mean()),
+    )
     before, after = (table.where(levels.notna() & last.notna()) for table in (last, levels))
     slope = ((before - before.mean()) * (after - after.mean())).sum() / ((before - before.mean()) ** 2).sum()
-    now = pd.DataFrame(np.asarray(unseen.X, float)[:, :n]).fillna(last.mean())
     return {
-        "truth": np.asarray(unseen.y, float),
+        "truth": truth.to_numpy(),
         "model": np.reshape(_call(model.predict, unseen.X, time_step=unseen.gaps), now.shape),
         "own past": (after.mean() + slope.fillna(0) * (now - before.mean())).to_numpy(),
         "nothing changes": now.to_numpy(),

@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sklearn_nmfdnn.dynamics import Binarizer, brier_scorer, cross_validate_series
@@ -97,12 +98,12 @@ def test_the_brier_score_matches_columns_by_name(library):
     assert brier_scorer(Sure(), [[0, 0]], library.DataFrame({"b": [0], "a": [1]})) == 0
 
 
-def test_one_mistyped_level_hardly_moves_the_errors():
+def test_one_mistyped_level_hardly_moves_the_errors_of_the_guesses():
     runs = 5 + np.random.default_rng(0).normal(0, 0.2, (6, 20, 3)).cumsum(axis=1)
     typed = runs.copy()
     typed[2, 7, 1] *= 100
     clean, spoilt = (
-        cross_validate_series(DecisionTreeRegressor(max_depth=4, random_state=0), list(each))["error"]
+        cross_validate_series(KNeighborsRegressor(1), list(each))["error"].drop("model")
         for each in (runs, typed)
     )
     np.testing.assert_allclose(spoilt, clean, rtol=0.05)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -48,6 +49,22 @@ def load_images(path):
     with np.load(Path(path)) as data:
         X_train, X_test = (data[key].astype(np.float32) / 255 for key in ("X_train", "X_test"))
         return X_train, data["y_train"], X_test, data["y_test"]
+
+
+def mixed_frame(n_rows, n_columns):
+    """Return X and y: numbers with gaps, and in each five columns a small and a large category."""
+    random, columns, y = np.random.default_rng(0), {}, 0
+    for at in range(n_columns):
+        if levels := {3: 8, 4: 500}.get(at % 5):
+            codes = random.integers(levels, size=n_rows)
+            column = pd.Categorical.from_codes(codes, [f"level {code}" for code in range(levels)])
+            y = y + random.normal(size=levels)[codes]
+        else:
+            column = random.normal(size=n_rows)
+            y = y + np.sin(column)
+            column[at::37] = np.nan
+        columns[f"x{at}"] = column
+    return pd.DataFrame(columns), y + random.normal(size=n_rows)
 
 
 def scaled_mlp(classify, **parameters):

@@ -1,6 +1,6 @@
 """Everything that a user calls on the estimators, beside the nearest peer, at three sizes of input.
 
-    python benchmarks/interfaces.py [--only start nmf wide weight-predicted]
+    python benchmarks/interfaces.py [--only start nmf frames wide weight-predicted]
 
 The ratio is the peer's time over ours, so above 1 we are faster.
 """
@@ -12,7 +12,7 @@ from io import BytesIO
 
 import joblib
 import numpy as np
-from common import run_parts, scaled_mlp, timed
+from common import mixed_frame, run_parts, scaled_mlp, timed
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier
@@ -69,7 +69,7 @@ def nmf():
         )
         report("grid search", *(partial(search.fit, X, y) for search in searches))
         many = np.resize(X, (100_000, X.shape[1]))
-        report("predict, one row", *(partial(m.predict, X[:1]) for m in (ours, default)), repeats=200)
+        report("predict, one row", *(partial(m.predict, X[:1]) for m in (ours, alike)), repeats=200)
         report("predict, 100,000 rows", *(partial(m.predict, many) for m in (ours, alike)), repeats=3)
         report("clone", *(partial(clone, model) for model in (ours, alike[-1])), repeats=20)
         report("dump and load", *(partial(dump_and_load, model) for model in (ours, alike)), repeats=20)
@@ -79,12 +79,25 @@ def nmf():
             report(f"partial_fit, {count} rows", *calls, repeats=15)
 
 
+def frames():
+    """Frames with categories and gaps, beside LightGBM."""
+    from lightgbm import LGBMRegressor
+
+    for size in TABLES:
+        print(f"{size[0]} rows, {size[1]} columns")
+        (X, y), models = mixed_frame(*size), (NMFMLPRegressor(random_state=0), LGBMRegressor(verbose=-1))
+        many = X.sample(100_000, replace=True, random_state=0)
+        report("fit", *(partial(model.fit, X, y) for model in models), repeats=3)
+        report("predict, one row", *(partial(model.predict, X[:1]) for model in models), repeats=100)
+        report("predict, 100,000 rows", *(partial(model.predict, many) for model in models), repeats=3)
+
+
 def wide():
     """Four networks made wide. scikit-learn can only start an MLP of that width, with a step or an epoch."""
     for size in TABLES:
         X, y = table(*size)
         ours = NMFMLPClassifier(n_parallel_networks=4, max_iter=1, random_state=0).fit(X, y)
-        peer = scaled_mlp(True, hidden_layer_sizes=(512, 512), max_iter=1)
+        peer = scaled_mlp(True, hidden_layer_sizes=[4 * units for units in ours.hidden_layer_sizes], max_iter=1)
         report("warm_start_wide()", ours.warm_start_wide, partial(peer.fit, X[:20], y[:20]), repeats=5)
         calls = partial(ours.warm_start_wide, X, y, max_iter=1), partial(peer.fit, X, y)
         report("warm_start_wide(X, y), an epoch", *calls, repeats=3)
@@ -106,7 +119,7 @@ def weight_predicted():
             report("dump and load", *(partial(dump_and_load, model) for model in models), repeats=repeats)
 
 
-PARTS = {"start": start, "nmf": nmf, "wide": wide, "weight-predicted": weight_predicted}
+PARTS = {"start": start, "nmf": nmf, "frames": frames, "wide": wide, "weight-predicted": weight_predicted}
 
 if __name__ == "__main__":
     run_parts(__doc__, PARTS)

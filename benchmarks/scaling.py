@@ -1,18 +1,19 @@
 """Parallel networks, many rows, a file larger than the memory allowed, and sparse text-like data.
 
-    python benchmarks/scaling.py [--only jobs rows file sparse]
+    python benchmarks/scaling.py [--only jobs rows frame file sparse]
 
 All data is synthetic. `file` writes 4 GB to the temporary folder, and needs Linux.
 """
 
 import resource
 import tempfile
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from common import finish_imports, run_parts, timed
+from common import finish_imports, mixed_frame, run_parts, timed
 from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -43,6 +44,16 @@ def rows():
         timed(NMFMLPRegressor().fit, *make_friedman1(n, random_state=0))[0] for n in (10**5, 10**6)
     )
     print(f"100,000 rows {small:.1f} s, 1,000,000 rows {large:.1f} s: {large / small:.1f}x")
+
+
+def frame():
+    """A default fit of a million rows of 50 mixed columns, and the memory that it allocates."""
+    X, y = mixed_frame(10**6, 50)
+    tracemalloc.start()
+    seconds, model = timed(NMFMLPRegressor().fit, X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"{seconds:.0f} s, at most {peak / 1e9:.2f} GB beside the frame, R² {model.score(X, y):.3f}")
 
 
 def capped_fit(path):
@@ -97,7 +108,7 @@ def text():
         print(f"ours, {epochs} epochs: {error:.2%} in {seconds:.1f} s, {peer_seconds / seconds:.1f}x")
 
 
-PARTS = {"jobs": jobs, "rows": rows, "file": file, "sparse": text}
+PARTS = {"jobs": jobs, "rows": rows, "frame": frame, "file": file, "sparse": text}
 
 if __name__ == "__main__":
     run_parts(__doc__, PARTS)

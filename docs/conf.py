@@ -30,4 +30,6 @@ sphinx_gallery_conf = {
 
 def setup(app):
     # scikit-learn generates these methods, and their docstrings link into its own manual.
-    app.connect("autodoc-skip-member", lambda app, what, name, *_: name.endswith("_request") or None)
+    app.connect(
+        "autodoc-skip-member", lambda app, what, name, *_: name.endswith(("_request", "_output")) or None
+    )

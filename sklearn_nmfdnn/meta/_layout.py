@@ -24,8 +24,8 @@ DEFAULT_SIZES = {
     "series": {"state": 32, "rounds": 3},
 }
 # A shipped run takes under an hour on one core; the paper's is one pass over 45 × 8,000 transitions.
-DEFAULT_STEPS = {"default": 6000, "series": 12000, "paper": 7200}
-DEFAULT_PROGRAMS = {"series": 8000, "paper": 45}
+DEFAULT_STEPS = {"default": 6000, "series": 9000, "paper": 7200}
+DEFAULT_PROGRAMS = {"series": 6000, "paper": 45}
 
 # The paper's section 4: two LSTM layers of 128 units, and a decoder with hidden layers of 64.
 PAPER_STATE, PAPER_DECODER = 128, 64

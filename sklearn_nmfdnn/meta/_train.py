@@ -50,11 +50,11 @@ def train_meta_model(
         Carry on from this meta-model's weights. From ``MetaModel.default()``, a few hundred steps
         adapt it to another kind of program.
     n_steps : int, optional
-        Steps of Adam: by default 6,000 for ``"default"``, 12,000 for ``"series"`` and 7,200 for ``"paper"``.
+        Steps of Adam: by default 6,000 for ``"default"``, 9,000 for ``"series"`` and 7,200 for ``"paper"``.
     n_variables, delay : int, default=10
         The size that the meta-model serves. Only for ``"paper"``.
     n_programs : int, optional
-        The systems to learn from: by default 8,000 for ``"series"`` and 45 for ``"paper"``. They are
+        The systems to learn from: by default 6,000 for ``"series"`` and 45 for ``"paper"``. They are
         prepared before the first step, and again on resuming. ``"default"`` draws new ones at every step.
     n_transitions : int, default=8000
         Transitions of each program. Only for ``"paper"``.

@@ -8,13 +8,15 @@ import numpy as np
 from .bits import Bits
 from .network import TargetFunction
 from .observation import Observation
-from .posterior import Posterior, tilt, weigh
+from .posterior import Posterior, weigh
 from .regression import Regressions, regress
 from .rivals import Rivals, find_rivals
 from .sharing import share
 
 # Beside the network's own inputs, synchronous rules may use the columns that correlate best, up to so many.
 _MAX_COLUMNS = 128
+# An edge that is less probable than this has no place in the best rule.
+_UNLIKELY = 0.3
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,24 @@ class SeriesInference(Inference):
 
     regressions: Regressions
     edges: np.ndarray  # (targets, slots) of the shortlists
+    is_calibrated: bool = False  # whether a meta-model gave them
 
     def confidence(self, k: int, regulators: np.ndarray) -> float:
         return float(self.edges[k, : len(regulators)][regulators].prod())
 
     def with_edges(self, edges: np.ndarray) -> Self:
-        """Take a meta-model's probabilities of the edges, and have the rules agree with them."""
-        posteriors = [
-            tilt(rivals, posterior, chances[: len(rivals.columns)])
-            for rivals, posterior, chances in zip(self.rivals, self.posteriors, edges, strict=True)
-        ]
-        return replace(self, posteriors=posteriors, edges=edges)
+        """Take a meta-model's probabilities of the edges, and replace the rules that need unlikely ones."""
+        rivals = []
+        for target, found, posterior, chances in zip(
+            self.targets, self.rivals, self.posteriors, edges, strict=True
+        ):
+            barred = chances[: len(found.columns)] < _UNLIKELY
+            if found.reads[posterior.formulas.argmax(), barred].any():
+                found = find_rivals(self.model, target, found.columns, barred=barred)
+            rivals.append(found)
+        return replace(
+            self, rivals=rivals, posteriors=weigh(rivals, self.model.shares), edges=edges, is_calibrated=True
+        )
 
 
 def infer(model: Observation) -> SeriesInference:

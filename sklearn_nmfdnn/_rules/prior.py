@@ -22,6 +22,8 @@ _ACTIVATING, _ACTIVATING_IN_GATE = 0.7, {OR: 0.82, AND: 0.57}
 _OWN_SHARE = 0.08
 # The share of literals that stand for an undeclared knock-out in a given run.
 _HELD_SHARE = 0.002
+# That of an input which is ruled out: as good as zero, but with a logarithm.
+_BARRED_SHARE = 1e-100
 # The longest formula whose shapes are counted exactly. A longer one pays a flat price for each further leaf.
 _MAX_COUNTED, _LOG_FURTHER_LEAF = 32, -1.0
 _BY_SIGN = {
@@ -33,9 +35,12 @@ _BY_SIGN = {
 class Prior:
     """Log priors of formulas on some inputs, out of ``n_candidates`` that may regulate the target."""
 
-    def __init__(self, is_own: np.ndarray, n_candidates: int, n_held: int = 0) -> None:
+    def __init__(
+        self, is_own: np.ndarray, n_candidates: int, n_held: int = 0, barred: np.ndarray | bool = False
+    ) -> None:
         """``is_own`` marks the target among the inputs. ``n_held`` more mark runs where it may be held."""
-        shares = np.r_[np.maximum(1 / max(n_candidates, 1), _OWN_SHARE * is_own), [_HELD_SHARE] * n_held]
+        shares = np.where(barred, _BARRED_SHARE, np.maximum(1 / max(n_candidates, 1), _OWN_SHARE * is_own))
+        shares = np.r_[shares, [_HELD_SHARE] * n_held]
         signed = np.outer(shares, [_ACTIVATING, 1 - _ACTIVATING]).ravel()
         self.of_literal = np.log(np.r_[1, 1, signed]).astype(np.float32)
         self._of_literal = self.of_literal.tolist()

@@ -108,19 +108,25 @@ def draft_rules(model: Observation, target: int, columns: np.ndarray) -> Draft:
     )
 
 
-def _prior(data: Transitions, target: int, columns: np.ndarray, n_held: int) -> Prior:
-    return Prior(columns == data.own[target], int(data.allowed[target].sum()), n_held)
+def _prior(
+    data: Transitions, target: int, columns: np.ndarray, n_held: int, barred: np.ndarray | bool = False
+) -> Prior:
+    return Prior(columns == data.own[target], int(data.allowed[target].sum()), n_held, barred)
 
 
 def find_rivals(
-    model: Observation, target: int, columns: np.ndarray, function: TargetFunction | None = None
+    model: Observation,
+    target: int,
+    columns: np.ndarray,
+    function: TargetFunction | None = None,
+    barred: np.ndarray | bool = False,
 ) -> Rivals:
-    """Search the data for formulas on these columns. With a network's function to start from, sort them."""
+    """Search the data for formulas on the columns that are not barred, from a network's function if given."""
     data, n = model.data, len(columns)
     place = {column: literal_of(j) for j, column in enumerate(columns.tolist())}
     runs, marks = still_runs(data, target)
     likelihood, own = model.likelihood(target, columns, marks), place.get(data.own[target])
-    prior = _prior(data, target, columns, len(runs))
+    prior = _prior(data, target, columns, len(runs), barred)
     commoner = TRUE if np.nanmean(data.y[:, target]) > 0.5 else FALSE
     stand_ins = [commoner, own or commoner]
     drafts = [substitute(read_draft(function), place)] if function else []

@@ -15,8 +15,9 @@ _NETWORK_SHARE = 0.4
 # A rule that is e times less probable must be this much closer to them, as a share of all states.
 _ERRORS_PER_NAT = 0.003
 # A rule is decided when its regulators are all true with this probability. That keeps the promised 95%
-# though the search misses some rivals.
-_DECIDED = 0.97
+# though the search misses some rivals. The series meta-model's probabilities allow for those, so its bar is
+# lower: most rules that pass lie well above it.
+_DECIDED, _DECIDED_IN_SERIES = 0.97, 0.9
 # The model fits a gene if its rules beat having none with this probability, and the best predicts so many of
 # its changes and such a share of them. Any two genes that switch once fit each other, and a gene that merely
 # keeps pace with the target gets half of its changes right.
@@ -41,6 +42,9 @@ def judge(inference: Inference) -> dict[int, Rule]:
             for r, best, j in zip(inference.rivals, chosen, own, strict=True)
         ]
     fits &= fits.sum() >= _MIN_SHARE_OF_GENES * len(fits)
+    bar = (
+        _DECIDED_IN_SERIES if isinstance(inference, SeriesInference) and inference.is_calibrated else _DECIDED
+    )
     layout, rules = inference.model.data.layout, {}
     for k, (target, (rivals, posterior), best) in enumerate(
         zip(inference.targets, pairs, chosen, strict=True)
@@ -60,7 +64,7 @@ def judge(inference: Inference) -> dict[int, Rule]:
             support=int(rivals.right[best, 0]),
             n_transitions=int(rivals.settled[best, 0]),
             confidence=confidence,
-            decided=bool(confidence >= _DECIDED and fits[k] and not is_open and best not in rivals.stand_ins),
+            decided=bool(confidence >= bar and fits[k] and not is_open and best not in rivals.stand_ins),
             alternatives=tuple(map(to_text, alternatives)),
             fits=bool(fits[k]),
             held=rivals.held if fits[k] else (),

@@ -224,3 +224,12 @@ def test_genes_that_drift_on_their_own_are_predicted_as_well_as_by_their_own_pas
     runs = list(np.stack(course, 1) + rng.normal(0, 0.05, (5, 21, 20)))
     errors = cross_validate_series(WeightPredictedMLPRegressor(max_iter=0), runs, n_splits=3)["error"]
     assert errors["model"] < 1.05 * errors["own past"]
+
+
+def test_a_best_guess_reads_no_edge_that_is_all_but_ruled_out():
+    model, program = learn(
+        np.random.default_rng(0).standard_normal((4, 20, 15)).cumsum(axis=1).cumsum(axis=1)
+    )
+    chances = model.regulators().set_index(["regulator", "target"])["probability"]
+    read = [chances[name, rule.target] for rule in program.rules.values() for name, _ in rule.regulators]
+    assert min(read) > 0.05

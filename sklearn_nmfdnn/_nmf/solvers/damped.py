@@ -31,10 +31,12 @@ GRAM_SHIFT = 0.01
 TARGET_DAMPING = (0.5, 5.0)
 # One factorisation serves this many steps; fewer at first, when the network changes most.
 REFRESH = 40
+# The regulariser's focus on the useful inputs serves this many.
+FOCUS_STEPS = 5
 # A hidden step changes the pre-activations by about this much, root mean square.
 HIDDEN_STEP = 0.12
 # The output step goes this share of the way to the minimum along its line.
-OUTPUT_STEP = 0.3
+OUTPUT_STEP = 0.4
 MOMENTUM = 0.6
 # A unit's step is scaled by its own size plus this share of the layer's, so that idle units stay calm.
 UNIT_DAMPING = 0.1
@@ -98,13 +100,13 @@ class DampedSolver(Solver):
 
     @staticmethod
     def auto_batch_size(n_rows: int, sizes: tuple[int, ...]) -> int:
-        """Return 2.5√rows, from 128, below which a step is all overhead, to 1,000."""
-        return min(max(128, round(2.5 * math.sqrt(n_rows))), 1000)
+        """Return 3.2√rows, from 128, below which a step is all overhead, to 1,000."""
+        return min(max(128, round(3.2 * math.sqrt(n_rows))), 1000)
 
     @staticmethod
     def auto_steps(n_rows: float) -> float:
-        """Return 3√rows, and at least 40."""
-        return max(40, 3 * math.sqrt(n_rows))
+        """Return 2.4√rows, and at least 40."""
+        return max(40, 2.4 * math.sqrt(n_rows))
 
     def start(self, X: Array, Y: Array) -> None:
         self.layers = self._random_layers(X, len(Y), self.problem.loss.link(self.problem.baseline))
@@ -139,6 +141,8 @@ class DampedSolver(Solver):
             self._step_hidden_layer(depth - 1, inputs[depth - 1], residual, n_rows, pace)
         self.regulariser.shrink(self.layers, n_rows, pace)
         self.steps += 1
+        if self.steps % FOCUS_STEPS == 0 and not (sparse.issparse(X) or self.problem.rotated):
+            self.regulariser.focus(self.layers[0][0])
         return self._mean_loss(prediction, Y)
 
     @staticmethod
@@ -231,6 +235,8 @@ class DampedSolver(Solver):
         energy = usual if n_rows >= FULL_BATCH else xp.maximum(usual, energy / 4)
         scale = HIDDEN_STEP * pace / xp.sqrt(energy + UNIT_DAMPING * _row_mean(energy.mT))
         change *= scale / count
+        if not depth and self.regulariser.favour is not None:
+            change *= self.regulariser.favour
         change, offset = self._with_momentum(depth, (change, offset * scale))
         weights, bias = self.layers[depth]
         weights += change

@@ -22,12 +22,14 @@ MAX_SHARE = 2.0
 MANY_EPOCHS = 6
 # Each is (factor, power of the strength, ceiling). Noise is in an input's spread; the others are a step's.
 NOISE = (0.75, 0.6, 1.1)
-DECAY = (0.04, 0.8, 0.15)
-SHRINKAGE = (0.1, 0.5, 0.2)
+DECAY = (0.035, 0.8, 0.15)
+SHRINKAGE = (0.085, 0.5, 0.2)
 # The share of the noise that is left as training ends.
 FINAL_NOISE = 0.4
 # It rises over this many steps, so that a clean target is found before the noise can hide it.
 NOISE_RAMP = 12
+# An input's noise falls with this power of its use, and a weight of zero has the root of this share of a step.
+QUIET, LEAST_FAVOUR = 0.75, 0.3
 # Labels start this smooth and sharpen as training ends.
 SMOOTHING = 0.05
 # A step on fewer rows than this moves the weights less, so it decays them less.
@@ -43,6 +45,8 @@ class Regulariser:
         self.problem, self.memory, self.random, self.array = problem, memory, random, array
         self.pool: Array = None
         self.steps = 0
+        self.quiet: Array = 1.0  # a factor on each input's noise
+        self.favour: Array = None  # and on the step of each first weight
         self.baseline = array(problem.baseline)
         self.expect(problem.baseline_loss)
 
@@ -57,6 +61,18 @@ class Regulariser:
             for factor, power, ceiling in (NOISE, DECAY, SHRINKAGE)
         )
 
+    def focus(self, weights: Array) -> None:
+        """Give the inputs that the first layer relies on less noise, and its large weights longer steps.
+
+        Both favour units that read few columns, as a table's columns have meanings of their own.
+        """
+        squares = weights**2 + 1e-12
+        use = squares.sum(2)[:, None] * self.array(self.problem.spread**2 + 1e-12)
+        self.quiet = (0.5 + 0.5 * use / use.mean(2, keepdims=True)) ** -QUIET
+        self.favour = (
+            LEAST_FAVOUR + (1 - LEAST_FAVOUR) * (squares / squares.mean(1, keepdims=True)) ** 0.5
+        ) ** 0.5
+
     def perturb(self, X: Array, pace: float) -> Array:
         """Add noise to a dense batch, in place."""
         self.steps += 1
@@ -70,7 +86,7 @@ class Regulariser:
             self.pool = self.array(pool * (12**0.5 * self.problem.spread).astype(np.float32))
         start = self.random.integers(len(self.pool) - size + 1)
         level = (FINAL_NOISE + (1 - FINAL_NOISE) * pace) * min(1, self.steps / NOISE_RAMP)
-        X += self.pool[start : start + size].reshape(X.shape) * (level * self.noise)
+        X += self.pool[start : start + size].reshape(X.shape) * (level * self.noise * self.quiet)
         return X
 
     def smooth(self, Y: Array, pace: float) -> Array:

@@ -11,7 +11,7 @@ from ..solvers import Problem, Solver
 
 # A fit draws at least this many rows an epoch; a handful are repeated, each time under other noise.
 MIN_EPOCH_LENGTH = 64
-MIN_AUTO_EPOCHS = 10
+MIN_AUTO_EPOCHS = 8
 # A step on sparse X costs by its columns, hardly by its rows, so it gets a row for this many columns.
 SPARSE_COLUMNS_PER_ROW = 20
 # At most this many networks earn `averaging_credit`, and one for so many rows: all of them share the

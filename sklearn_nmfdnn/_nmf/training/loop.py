@@ -32,7 +32,7 @@ STEADY_ROWS = 64
 # Reading it makes the host wait for a GPU, so it is not read at every step.
 STEPS_A_MEASURE = 2
 # Where held-out rows fare worse than training rows, the gap counts this many times.
-GAP_WEIGHT = 5.0
+GAP_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)

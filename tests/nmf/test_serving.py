@@ -176,7 +176,7 @@ def test_torch_can_export_the_module(tmp_path):
         example,
         path,
         input_names=["X"],
-        dynamic_shapes=[{0: "rows"}],
+        dynamic_shapes=[{0: torch.export.Dim("rows")}],
         verbose=False,
         dynamo=True,
     )

@@ -16,7 +16,7 @@ from .sharing import share
 # Beside the network's own inputs, synchronous rules may use the columns that correlate best, up to so many.
 _MAX_COLUMNS = 128
 # An edge that is less probable than this has no place in the best rule.
-_UNLIKELY = 0.3
+_UNLIKELY = 0.15
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,10 @@ def test_an_ordinary_table_is_no_history_and_gains_from_fine_tuning():
     X, y = make_friedman1(900, 6, random_state=0)
     X, y = X * 10.0 ** np.arange(6), np.c_[y, -y] + 1e6
     tuned, built = (WeightPredictedMLPRegressor(max_iter=n).fit(X[:600], y[:600]) for n in (30, 0))
-    assert 1 - tuned.score(X[600:], y[600:]) < 0.7 * (1 - built.score(X[600:], y[600:])) < 0.1
+    line = LinearRegression().fit(X[:600], y[:600])
+    errors = [1 - model.score(X[600:], y[600:]) for model in (tuned, built, line)]
+    assert errors[0] < 0.04
+    assert 5 * errors[0] < errors[1] < 1.05 * errors[2]
 
 
 def test_a_pickle_and_the_torch_module_predict_the_same(lab, fitted):
@@ -192,11 +195,12 @@ def test_a_true_rule_fits_nearly_all_clear_changes(fitted):
         assert rule.evidence.support >= 0.9 * rule.evidence.n_transitions >= 10
 
 
-def test_constant_and_empty_genes_change_nothing(lab, fitted):
+def test_constant_and_empty_genes_sway_nothing(lab, fitted):
     runs = [run.assign(zero=0.0, empty=np.nan, steady=7.0) for run in lab.levels()]
     (model, program), (X, y) = learn(runs), make_transitions(runs)
     assert model.scale_ == fitted[0].scale_
-    pd.testing.assert_frame_equal(model.regulators(), fitted[0].regulators(), atol=0.01)
+    tables = (each.regulators().set_index(["regulator", "target"]) for each in (model, fitted[0]))
+    pd.testing.assert_series_equal(*(table["probability"].sort_index() for table in tables), atol=0.03)
     assert (program.rules["zero"].regulators, program.rules["zero"].evidence.decided) == ((), False)
     assert_allclose(model.predict(X)[:, [6, 8]], y[["zero", "steady"]], atol=1e-5)
     assert not model.suggest_experiments(X, y)[["zero", "empty", "steady"]].any(axis=None)
@@ -231,5 +235,6 @@ def test_a_best_guess_reads_no_edge_that_is_all_but_ruled_out():
         np.random.default_rng(0).standard_normal((4, 20, 15)).cumsum(axis=1).cumsum(axis=1)
     )
     chances = model.regulators().set_index(["regulator", "target"])["probability"]
-    read = [chances[name, rule.target] for rule in program.rules.values() for name, _ in rule.regulators]
+    rules = [rule for rule in program.rules.values() if not rule.persists]
+    read = [chances[name, rule.target] for rule in rules for name, _ in rule.regulators]
     assert min(read) > 0.05

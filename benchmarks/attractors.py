@@ -28,7 +28,7 @@ print(len(aeon.Attractors.attractors(graph)), time.perf_counter() - start)
 def peer(seconds: float, *command: object) -> str | None:
     try:
         return subprocess.run(command, check=True, capture_output=True, text=True, timeout=seconds).stdout
-    except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
+    except subprocess.TimeoutExpired, subprocess.CalledProcessError:
         return None
 
 

@@ -97,7 +97,9 @@ def wide():
     for size in TABLES:
         X, y = table(*size)
         ours = NMFMLPClassifier(n_parallel_networks=4, max_iter=1, random_state=0).fit(X, y)
-        peer = scaled_mlp(True, hidden_layer_sizes=[4 * units for units in ours.hidden_layer_sizes], max_iter=1)
+        peer = scaled_mlp(
+            True, hidden_layer_sizes=[4 * units for units in ours.hidden_layer_sizes], max_iter=1
+        )
         report("warm_start_wide()", ours.warm_start_wide, partial(peer.fit, X[:20], y[:20]), repeats=5)
         calls = partial(ours.warm_start_wide, X, y, max_iter=1), partial(peer.fit, X, y)
         report("warm_start_wide(X, y), an epoch", *calls, repeats=3)

@@ -1,11 +1,6 @@
-import os
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-
-if version("scikit-learn").startswith("1.6."):
-    os.environ["SCIPY_ARRAY_API"] = "1"  # beside array-api-compat, its checks can't be imported without this
 
 
 @pytest.fixture(scope="session")

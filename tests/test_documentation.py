@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import runpy
 import subprocess
@@ -53,3 +54,11 @@ def test_a_papers_figure_is_drawn_in_quick_mode(name, tmp_path):
     command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", "--quick", "--output", "figure.png"]
     subprocess.run(command, check=True)
     assert (tmp_path / "figure.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(("module", "name"), PUBLIC)
+def test_an_editor_finds_a_public_names_source_and_signatures(module, name):
+    public = getattr(importlib.import_module(module), name)
+    assert re.search(rf"(class|def) {name}\b", inspect.getsource(public))
+    for _, method in inspect.getmembers(public, inspect.isfunction):
+        inspect.signature(method)

@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install BoolNet, an independent reader of .bnet files
         run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends r-cran-boolnet
       - run: .ci/run

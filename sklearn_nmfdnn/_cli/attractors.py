@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     print(wrapped(lines))
 
 
-def load(args: argparse.Namespace) -> "LogicProgram":
+def load(args: argparse.Namespace) -> LogicProgram:
     """Read the model."""
     from ..dynamics import LogicProgram
 
@@ -57,20 +57,20 @@ def load(args: argparse.Namespace) -> "LogicProgram":
 
 
 def with_doubts(
-    search: Callable[..., "pd.DataFrame"], *arguments: Any, **options: Any
-) -> tuple["pd.DataFrame", list[str]]:
+    search: Callable[..., pd.DataFrame], *arguments: Any, **options: Any
+) -> tuple[pd.DataFrame, list[str]]:
     """Return a search's result, and what it warns of undecided rules."""
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         table = search(*arguments, **options)
     return table, [str(warning.message) for warning in caught or []]
 
 
-def as_codes(table: "pd.DataFrame") -> Any:
+def as_codes(table: pd.DataFrame) -> Any:
     """Return attractors as an array of places in ``STATES``."""
     return table.fillna(2).to_numpy(int)
 
 
-def kinds(table: "pd.DataFrame") -> str:
+def kinds(table: pd.DataFrame) -> str:
     """Count the steady states and the oscillations."""
     n_moving = int(table.isna().any(axis=1).sum())
     numbers = {"steady state": len(table) - n_moving, "oscillation": n_moving}

@@ -77,7 +77,7 @@ def write(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def to_csv(table: "pd.DataFrame") -> str:
+def to_csv(table: pd.DataFrame) -> str:
     """Write a table in which no name can run as a formula."""
 
     def as_text(cell: Any) -> Any:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     print(wrapped(lines))
 
 
-def _changes(usual: "pd.DataFrame", found: "pd.DataFrame") -> list[str]:
+def _changes(usual: pd.DataFrame, found: pd.DataFrame) -> list[str]:
     """Say which genes can settle into other states than before."""
     from ..dynamics._expression import listed
 

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-Estimator = TypeVar("Estimator")
 
 
-def shallow_copy(estimator: Estimator) -> Estimator:
+def shallow_copy[Estimator](estimator: Estimator) -> Estimator:
     """Return a copy that shares all attributes, without the detour through the storage format."""
     copy = object.__new__(type(estimator))
     copy.__dict__.update(estimator.__dict__)
@@ -15,7 +12,7 @@ def shallow_copy(estimator: Estimator) -> Estimator:
 
 
 @contextmanager
-def draft_of(estimator: Estimator) -> Iterator[Estimator]:
+def draft_of[Estimator](estimator: Estimator) -> Iterator[Estimator]:
     """Yield a shallow copy to fit; the estimator takes its state only if no exception occurs.
 
     The draft shares arrays and lists with the estimator, so replace them and never change them in place.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from array_api_compat import array_namespace
 
-Array = Any  # a numpy array or a torch tensor
+type Array = Any  # a numpy array or a torch tensor
 
 # Hidden activations computed at once; this many stay in the processor's cache.
 _ACTIVATIONS_AT_ONCE = 1 << 16
@@ -44,7 +44,7 @@ class Blocks(NamedTuple):
     spread: Array  # (columns,)
     fill: Array  # (columns,) what stands in for a missing value
 
-    def of_target(self, target: int) -> tuple["Blocks", np.ndarray]:
+    def of_target(self, target: int) -> tuple[Blocks, np.ndarray]:
         """Return one target's network on just the columns that it reads, and those columns."""
         block, output = divmod(target, self.second.shape[2])
         used = self.first[block].any(axis=1)

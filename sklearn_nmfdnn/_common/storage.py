@@ -1,16 +1,14 @@
 """What a pickle or joblib file of ours holds: builtins, numpy arrays, public classes and a version."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .. import _blank
 
 FORMAT_VERSION = 2
 
-Class = TypeVar("Class", bound=type)
 
-
-def public(module: str) -> Callable[[Class], Class]:
+def public[Class: type](module: str) -> Callable[[Class], Class]:
     """Have pickles name a class by its public import path, so that private modules can move."""
 
     def decorate(cls: Class) -> Class:

@@ -7,8 +7,8 @@ import numpy as np
 from array_api_compat import array_namespace
 from scipy import sparse
 
-Array = Any  # of any of the three
-Arrays = dict[str, Array]
+type Array = Any  # of any of the three
+type Arrays = dict[str, Array]
 
 
 def namespace(array: Array) -> Any:

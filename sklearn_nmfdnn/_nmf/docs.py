@@ -1,9 +1,6 @@
 """The parts of the docstring that the NMF classifier and regressor share."""
 
 from inspect import cleandoc
-from typing import TypeVar
-
-Class = TypeVar("Class", bound=type)
 
 PARAMETERS = """\
     hidden_layer_sizes : int or sequence of int, default=(128, 64)
@@ -84,7 +81,7 @@ ATTRIBUTES = """\
 """
 
 
-def with_shared_docs(cls: Class) -> Class:
+def with_shared_docs[Class: type](cls: Class) -> Class:
     """Fill in the lines ``<parameters>`` and ``<attributes>`` of a class's docstring."""
     text = "    " + cleandoc(cls.__doc__ or "").replace("\n", "\n    ")
     cls.__doc__ = (

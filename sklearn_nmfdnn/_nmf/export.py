@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import torch
 
 #: Turns the networks' mean output into what the user gets, given arrays of the output's library.
-Readout = Callable[[Array, Arrays], Array]
+type Readout = Callable[[Array, Arrays], Array]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _run_module(arrays: Arrays, X: Array, **options: Any) -> Array:
     return _predict(arrays, X[:, arrays["columns"]] if "columns" in arrays else X, **options)
 
 
-def as_module(pipeline: Pipeline) -> "torch.nn.Module":
+def as_module(pipeline: Pipeline) -> torch.nn.Module:
     """Return a module that takes a numeric X."""
     from .._common.module import ArrayModule
 

@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 
 from .arrays import Array, namespace, relu_
 
-Layer = tuple[Array, Array]
+type Layer = tuple[Array, Array]
 
 
 def affine(layer: Layer, inputs: Array) -> Array:

@@ -151,7 +151,7 @@ class NMFPredictor(StoredEstimator, ABC):
         check_is_fitted(self)
         return Pipeline(self._names(), self._coding, self._preprocessor, self._layers, *self._readout())
 
-    def to_torch(self) -> "torch.nn.Module":
+    def to_torch(self) -> "torch.nn.Module":  # noqa: UP037 (inspect.signature would look for torch)
         """Return a torch module from raw numeric X to `predict_proba`, or to `predict` for the regressor.
 
         It includes the preprocessing, and computes in the precision of its input.

@@ -211,7 +211,7 @@ class WeightPredictedMLP(ClassifierMixin, WeightPredicted):
             raise ValueError("y has no observed value to score.")
         return float(np.average(predicted == states, weights=weight))
 
-    def to_torch(self) -> "torch.nn.Module":
+    def to_torch(self) -> "torch.nn.Module":  # noqa: UP037 (inspect.signature would look for torch)
         """Return a torch module from raw X to :meth:`predict_proba`. It exports to ONNX."""
         network = self.network_
 

@@ -215,7 +215,7 @@ class WeightPredictedMLPRegressor(RegressorMixin, WeightPredicted):
             raise ValueError("y has no observed value to score.")
         return float(np.mean(scores))
 
-    def to_torch(self) -> "torch.nn.Module":
+    def to_torch(self) -> "torch.nn.Module":  # noqa: UP037 (inspect.signature would look for torch)
         """Return a torch module from raw X to the levels after ``time_step_``, (rows, variables)."""
         arrays = self.network_._asdict() | dict(zip(("before", "after"), self._scales, strict=True))
         arrays |= {"own": self._own.clip(min=0), "kept": self._kept}

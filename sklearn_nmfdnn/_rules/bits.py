@@ -54,7 +54,7 @@ class Bits:
         flips, stays = (data.weight @ (data.y == side).sum(axis=1) for side in (1 - data.now, data.now))
         self.flip_rate = (flips + 0.5) / (flips + stays + 1)
 
-    def likelihood(self, target: int, columns: np.ndarray, held: np.ndarray) -> "_BitLikelihood":
+    def likelihood(self, target: int, columns: np.ndarray, held: np.ndarray) -> _BitLikelihood:
         """See :class:`Observation`."""
         return _BitLikelihood(self, target, columns, held)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -31,8 +30,7 @@ _FOR_LINEAR = 1.5
 # Each curve is fitted with the others fixed, so they take this many passes to agree.
 _CURVE_PASSES = 2
 
-Shortlists = dict[int, np.ndarray]
-T = TypeVar("T")
+type Shortlists = dict[int, np.ndarray]
 
 
 def choose_for_bits(data: Transitions, update: str) -> Bits:
@@ -117,14 +115,14 @@ def _shortlists(data: Transitions) -> Shortlists:
     }
 
 
-def _voters(data: Transitions, by_target: dict[int, T]) -> dict[int, T]:
+def _voters[T](data: Transitions, by_target: dict[int, T]) -> dict[int, T]:
     """Return the pilots for levels. A gene that mostly repeats its level has no noise to judge by."""
     repeats = (data.y == data.now)[np.isfinite(data.gap)].sum(axis=0)
     is_noisy = 2 * repeats < (~np.isnan(data.y[np.isfinite(data.gap)])).sum(axis=0)
     return _first({target: each for target, each in by_target.items() if is_noisy[target]} or by_target)
 
 
-def _first(by_target: dict[int, T]) -> dict[int, T]:
+def _first[T](by_target: dict[int, T]) -> dict[int, T]:
     return dict(islice(by_target.items(), _PILOT_TARGETS))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..dynamics import _expression as expressions
 
-Formula = Any
+type Formula = Any
 
 FALSE, TRUE = 0, 1
 # A gate's kind is also the constant that it ignores.

@@ -118,7 +118,7 @@ class Relaxation:
         levels[columns == self.data.own[target]] = self.data.now[:, target]
         return levels
 
-    def likelihood(self, target: int, columns: np.ndarray, held: np.ndarray) -> "_LevelLikelihood":
+    def likelihood(self, target: int, columns: np.ndarray, held: np.ndarray) -> _LevelLikelihood:
         """See :class:`Observation`."""
         inputs = activity(self.levels(target, columns), self.curves[self.data.layout.places[0][columns]])
         return _LevelLikelihood(self, target, np.concatenate([inputs, held]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .formulas import AND, OR, Formula, Values, gate, inputs, leaves, literal_of, negation, substitute
 
-Term = frozenset[int]
+type Term = frozenset[int]
 
 
 @cache

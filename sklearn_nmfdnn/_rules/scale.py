@@ -48,7 +48,7 @@ class Scale(NamedTuple):
     name: str
 
     @classmethod
-    def fit(cls, values: np.ndarray, sure: np.ndarray, name: str) -> "Scale":
+    def fit(cls, values: np.ndarray, sure: np.ndarray, name: str) -> Scale:
         """Fit the scale of this name to each column. ``sure`` is a range of each that holds no blunder."""
         least, most = np.nan_to_num(tame_range(values, sure=sure))
         most = np.where(most > least, most, least + np.maximum(np.abs(least), 1) * np.finfo(np.float32).eps)
@@ -61,7 +61,7 @@ class Scale(NamedTuple):
         low, high = inner_range(bare.read(values), _TRIMMED)
         return bare._replace(low=np.nan_to_num(low), high=np.where(high > low, high, np.nan_to_num(low) + 1))
 
-    def of(self, variables: np.ndarray) -> "Scale":
+    def of(self, variables: np.ndarray) -> Scale:
         """Return the scale of some of the variables."""
         return Scale._make([*(part[variables] for part in self[:-1]), self.name])
 

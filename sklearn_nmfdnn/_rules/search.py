@@ -23,7 +23,7 @@ _MAX_EDITED_LEAVES = 14
 MAX_LAG = 8.0
 
 # From ``low`` and ``change``, both (holes, rows), to the log likelihoods (holes, literals).
-Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class _Hole(NamedTuple):

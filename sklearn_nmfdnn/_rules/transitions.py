@@ -13,7 +13,7 @@ _MAX_BLOCK = 32
 # Gaps that differ from the usual one by less than this share say nothing of the rates.
 _EVEN = 0.1
 
-Names = Sequence[str] | np.ndarray | None
+type Names = Sequence[str] | np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -126,11 +126,11 @@ class Transitions:
         run = np.where(self.blocks >= 0, (~self.follows).cumsum()[self.blocks], -1 - np.arange(time.shape[1]))
         return np.where(run[:, None] == run[..., None], np.abs(time[:, None] - time[..., None]), np.inf)
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Transitions":
+    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Transitions:
         """Apply a function to every level."""
         return replace(self, X=function(self.X), y=function(self.y))
 
-    def without_constants(self) -> "Transitions":
+    def without_constants(self) -> Transitions:
         """Set aside what never varies: such a target fits any model, and such a column explains nothing."""
         varies, moves = (
             np.fmin.reduce(part) < np.fmax.reduce(part) for part in (self.X, np.r_[self.now, self.y])

@@ -14,7 +14,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-Expression = tuple[Any, ...]
+type Expression = tuple[Any, ...]
 
 TRUE: Expression = ("and",)
 FALSE: Expression = ("or",)

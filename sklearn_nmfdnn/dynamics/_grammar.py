@@ -70,7 +70,7 @@ def parse_expression(text: str) -> Expression:
 
 
 @cache
-def _parser() -> "Lark":
+def _parser() -> Lark:
     from lark import Lark
 
     return Lark(_GRAMMAR, start="either", parser="lalr", lexer="basic", transformer=_Nodes())

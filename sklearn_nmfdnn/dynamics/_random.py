@@ -21,7 +21,7 @@ _SINGLE_GATE, _NESTED_CANALISING, _ACTIVATING = 0.80, 0.96, 0.76
 _N_PROBES = 512
 _MAX_REDRAWS = 1_000
 
-Atom = Callable[[int, bool], Expression]
+type Atom = Callable[[int, bool], Expression]
 
 
 def random_program(
@@ -97,13 +97,15 @@ def _draw_conjunctions(rng: np.random.Generator, n_inputs: int, atom: Atom) -> E
     terms = []
     for size in rng.integers(1, min(_MAX_LITERALS, n_inputs) + 1, rng.integers(1, _MAX_TERMS + 1)):
         columns = np.sort(rng.choice(n_inputs, size, replace=False))
-        terms.append(join("and", map(atom, columns, rng.random(size) < 0.5)))
+        terms.append(join("and", map(atom, columns, rng.random(size) < 0.5, strict=True)))
     return join("or", dict.fromkeys(terms))
 
 
 def _draw_gene_rule(rng: np.random.Generator, n_inputs: int, atom: Atom) -> Expression:
     size = min(1 + int(_INPUT_SHARES.cumsum()[:-1].searchsorted(rng.random())), n_inputs)
-    inputs = list(map(atom, rng.choice(n_inputs, size, replace=False), rng.random(size) < _ACTIVATING))
+    inputs = list(
+        map(atom, rng.choice(n_inputs, size, replace=False), rng.random(size) < _ACTIVATING, strict=True)
+    )
     operator, other = ("and", "or") if rng.random() < 0.5 else ("or", "and")
     # Rules of one or two inputs are all single gates, so the other kinds share what is left.
     shape = rng.uniform(_INPUT_SHARES[:2].sum(), 1)

@@ -53,7 +53,7 @@ class Adam:
                 value.mul_(kept).addcdiv_(mean, torch.sqrt(square, out=gradient).add_(_EPSILON), value=-rate)
                 value.grad = None
 
-    def subset(self, keep: Tensor) -> "Adam":
+    def subset(self, keep: Tensor) -> Adam:
         """Carry on with some entries of every tensor's first axis."""
         parameters, means, squares = (
             {name: value[keep] for name, value in part.items()}

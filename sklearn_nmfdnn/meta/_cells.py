@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._common.blocks import Array
 
-Parameters = Mapping[str, Tensor]
+type Parameters = Mapping[str, Tensor]
 
 
 def squash(x: Array) -> Array:

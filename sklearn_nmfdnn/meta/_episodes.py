@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from ..dynamics import LogicProgram, random_program
 from ._layout import MAX_ROWS
 
-Programs = Callable[[np.random.Generator], LogicProgram]
-Pairs = tuple[np.ndarray, np.ndarray]
+type Programs = Callable[[np.random.Generator], LogicProgram]
+type Pairs = tuple[np.ndarray, np.ndarray]
 
 # Unseen transitions in an episode; more would cost time and hardly steady the gradient.
 _N_QUERIES = 128

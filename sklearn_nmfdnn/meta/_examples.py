@@ -12,7 +12,7 @@ from .._common.blocks import standardise
 from .._rules.ranges import tame_range
 from ._partners import find_partners
 
-Scaling = tuple[np.ndarray, np.ndarray, np.ndarray]
+type Scaling = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 # Rounds of hashing rows by their columns and columns by their rows; all but contrived data need two.
 _MAX_REFINEMENTS = 8

@@ -145,7 +145,7 @@ def read_checkpoint(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[
     try:
         header = json.loads(str(arrays.pop("header")))
         version, config = header["version"], dict(header["config"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise ValueError(f"{path}: not a meta-model checkpoint, as it has no readable header.") from None
     if version != CHECKPOINT_VERSION:
         raise ValueError(

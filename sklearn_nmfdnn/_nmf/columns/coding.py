@@ -16,7 +16,7 @@ from .table import Part, Table, chunks
 from .tally import Examples
 from .text import Words, is_text
 
-Coder = Categories | Dates | Words
+type Coder = Categories | Dates | Words
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Coding:
 
     kinds: list[str]
     numeric: list[int] = field(default_factory=list)  # positions in X
-    coders: list[tuple[int, "Coder | None"]] = field(default_factory=list)  # None: numbers that came late
+    coders: list[tuple[int, Coder | None]] = field(default_factory=list)  # None: numbers that came late
     dirty: list[int] = field(default_factory=list)  # numeric columns in which any text is a gap
     textual: list[int] = field(default_factory=list)  # columns that came as text
     framed: bool = False  # X had separate columns

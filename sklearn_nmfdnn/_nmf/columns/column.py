@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-Level = str | int | float | None
+type Level = str | int | float | None
 
 # Text that stands for a gap among numbers or dates, in lower case.
 GAPS = frozenset(
@@ -48,7 +48,7 @@ class Column:
     zone: str | None = None  # its datetimes are UTC, and were given in this time zone
 
     @classmethod
-    def of(cls, name: Any, values: Any, *, declared: bool = False) -> "Column":
+    def of(cls, name: Any, values: Any, *, declared: bool = False) -> Column:
         """Read a numpy array or a pandas series."""
         if values.dtype == object:
             values = _typed(np.asarray(values))
@@ -70,7 +70,7 @@ class Column:
         # The code of a gap, -1, finds the None at the end.
         return cls(name, codes.astype(np.int32), [*distinct.tolist(), None], declared)
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         """Return some rows, with only the distinct values that they hold."""
         if self.distinct is None:
             return replace(self, data=self.data[rows])

@@ -75,7 +75,7 @@ class Dates:
         return 1 + 3 * len(self.cycles) + sum(coder.width for coder in self.calendar.values())
 
     @classmethod
-    def fit(cls, column: Column, examples: Examples, *, stream: bool) -> "Dates":
+    def fit(cls, column: Column, examples: Examples, *, stream: bool) -> Dates:
         """Choose the cycles that the values go round and vary within. A stream is taken to do so in all."""
         coder = cls(column.data.dtype.kind == "m", column.zone, 0.0, [], {})
         days = coder._days(column)
@@ -113,7 +113,7 @@ class Dates:
             numbers += [phase, np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase)]
         return Part(numbers=numbers)
 
-    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple["Dates", list[Part]]:
+    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple[Dates, list[Part]]:
         """Return the coder after these rows, and their cross-fitted columns."""
         days, calendar = self._days(column), {}
         parts = [self._numbers(days)]

@@ -38,7 +38,7 @@ class Preprocessor:
         """Return the precision in which to preprocess a table."""
         return np.float64 if self.needs_double else table.dtype
 
-    def cast(self, dtype: Any) -> "Preprocessor":
+    def cast(self, dtype: Any) -> Preprocessor:
         """Return the stages in the precision of the blocks that they will get."""
         if dtype == np.float64:
             return self

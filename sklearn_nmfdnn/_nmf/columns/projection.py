@@ -13,7 +13,7 @@ from scipy import sparse
 from ..arrays import Arrays, namespace
 from ..mlp import Layer
 
-Rank = str | int | float | None
+type Rank = str | int | float | None
 
 # rank="auto" keeps this share of the variance, if that takes no more than this share of the columns.
 KEPT_VARIANCE, WORTHWHILE_CUT = 0.95, 0.4

@@ -22,7 +22,7 @@ class Moments:
     spread: np.ndarray
     binary: np.ndarray
 
-    def padded(self, width: int) -> "Moments":
+    def padded(self, width: int) -> Moments:
         """Return the moments with further columns, which have shown nothing yet."""
         if not (more := width - len(self.count)):
             return self

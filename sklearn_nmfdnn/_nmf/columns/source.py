@@ -61,7 +61,9 @@ def _read_frame(X: Any, declared_types: bool) -> Source:
         if X.size <= WHOLE_CELLS and all(isinstance(one, np.dtype) and one.kind in "biuf" for one in types):
             return Source(X.shape, names, X.to_numpy(np.result_type(*types)))
         if len(X) <= FEW_ROWS and not declared_types:
-            return Source(X.shape, names, columns=list(map(Column.of, names, X.to_numpy(object).T)))
+            return Source(
+                X.shape, names, columns=list(map(Column.of, names, X.to_numpy(object).T, strict=True))
+            )
     frame = nw.from_native(X, eager_only=True)
     return Source(
         frame.shape, frame.columns, columns=[_read_series(series) for series in frame.iter_columns()]

@@ -53,7 +53,7 @@ class Table:
             self.width += part.hot + len(part.numbers)
         self.is_sparse = sparse.issparse(numbers) and not parts and self.width > MAX_DENSE_COLUMNS
 
-    def take(self, index: np.ndarray) -> "Table":
+    def take(self, index: np.ndarray) -> Table:
         """Return some rows of a table that has all of X's."""
         part = copy(self)
         part.index, part.n_rows, part.hot = index, len(index), self.hot[:, index]

@@ -62,7 +62,7 @@ class Words:
         return self.directions.shape[1] + self.tally.sums.shape[2] - 1
 
     @classmethod
-    def fit(cls, column: Column, examples: Examples) -> "Words | None":
+    def fit(cls, column: Column, examples: Examples) -> Words | None:
         """Choose the vocabulary, if any word is common enough."""
         from sklearn.utils.extmath import randomized_svd
 
@@ -84,7 +84,7 @@ class Words:
         vectoriser.vocabulary_ = self.vocabulary  # as a parameter, it would be checked on each call
         return _unit_rows(vectoriser.transform(_texts(column)), self.rarity)
 
-    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple["Words", list[Part]]:
+    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple[Words, list[Part]]:
         """Return the coder after these rows, and their cross-fitted columns."""
         tf_idf = self._tf_idf(column)
         members = tf_idf[column.factors[0]]

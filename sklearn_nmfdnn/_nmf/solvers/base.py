@@ -47,7 +47,7 @@ class Memory:
     variances: dict[int, Array] = field(default_factory=dict)  # of the same, for batches of a few rows
     energies: dict[int, Array] = field(default_factory=dict)  # the usual size of each unit's step
 
-    def map(self, function: Callable[..., Array], *others: "Memory") -> "Memory":
+    def map(self, function: Callable[..., Array], *others: Memory) -> Memory:
         """Return a function of each array, and of its like in the other memories."""
         return Memory(
             **{

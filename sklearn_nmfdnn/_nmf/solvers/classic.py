@@ -31,7 +31,7 @@ SINGULAR_CUTOFF = 0.04
 LOGIT_SCALE = 8.0
 EPSILON = 1e-12
 
-Penalty = Array | float
+type Penalty = Array | float
 
 
 def _squares(values: Array) -> Array:

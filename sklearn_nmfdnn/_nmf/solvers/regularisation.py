@@ -28,7 +28,7 @@ SHRINKAGE = (0.085, 0.5, 0.2)
 FINAL_NOISE = 0.4
 # It rises over this many steps, so that a clean target is found before the noise can hide it.
 NOISE_RAMP = 12
-# An input's noise falls with this power of its use, and a weight of zero has the root of this share of a step.
+# An input's noise falls with this power of its use. A weight of zero has the root of this share of a step.
 QUIET, LEAST_FAVOUR = 0.75, 0.3
 # Labels start this smooth and sharpen as training ends.
 SMOOTHING = 0.05

@@ -23,12 +23,12 @@ class Outputs:
     weights: np.ndarray
 
     @classmethod
-    def on(cls, data: Dataset, rows: np.ndarray, output: np.ndarray) -> "Outputs":
+    def on(cls, data: Dataset, rows: np.ndarray, output: np.ndarray) -> Outputs:
         """Look up the rows' targets and weights."""
         return cls(output, data.targets(rows), data.weights_of(rows))
 
     @classmethod
-    def held_out(cls, data: Dataset, folds: list[np.ndarray], outputs: list[np.ndarray]) -> "Outputs":
+    def held_out(cls, data: Dataset, folds: list[np.ndarray], outputs: list[np.ndarray]) -> Outputs:
         """Pool the folds. Each has the mean output of the networks that held it out."""
         means = [np.mean(outputs[at :: len(folds)], axis=0) for at in range(len(folds))]
         return cls.on(data, np.concatenate(folds), np.concatenate(means))

@@ -39,7 +39,7 @@ class Dataset:
         """Whether the batches are sparse."""
         return self.table is not None and self.table.is_sparse and self.preprocessor.takes_sparse
 
-    def cached(self) -> "Dataset":
+    def cached(self) -> Dataset:
         """Return the same rows, ready to be drawn many times."""
         if self.table is None:
             return self

@@ -23,7 +23,7 @@ WARM_UP = 0.07
 HORIZON = 20
 
 #: Scores one network, given its output for some of the checked rows. Higher is better.
-Scorer = Callable[[list[Layer], np.ndarray, np.ndarray], float]
+type Scorer = Callable[[list[Layer], np.ndarray, np.ndarray], float]
 
 
 def averaging_credit(n_networks: int, n_rows: int) -> float:
@@ -59,7 +59,7 @@ class Plan:
         steps_before: int,
         stream: bool,
         sparse: bool,
-    ) -> "Plan":
+    ) -> Plan:
         """Resolve what is "auto"."""
         length = n_rows if stream else n_rows * math.ceil(MIN_EPOCH_LENGTH / n_rows)
         size = solver.auto_batch_size(length, sizes) if isinstance(batch_size, str) else batch_size

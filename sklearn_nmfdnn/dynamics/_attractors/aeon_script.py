@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-Attractor = dict[str, bool]  # the variables that do not oscillate
+type Attractor = dict[str, bool]  # the variables that do not oscillate
 
 # Inlining stops where it would add more edges than this, or a longer text.
 _MAX_NEW_EDGES, _MAX_NEW_TEXT = 60, 20_000

@@ -19,7 +19,7 @@ from .cells import is_number
 from .sheet import Sheet
 from .table import Line, find_table, read_text
 
-Source = str | PathLike[str] | IO[str]
+type Source = str | PathLike[str] | IO[str]
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 

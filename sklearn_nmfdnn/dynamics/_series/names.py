@@ -24,7 +24,7 @@ class Role(StrEnum):
     IGNORED = "ignored values"
 
 
-Roles = defaultdict[Role, list[int]]
+type Roles = defaultdict[Role, list[int]]
 
 
 def _one_of(pattern: str) -> Callable[[str], bool]:

@@ -21,7 +21,7 @@ from .timeless import refuse_other_tables
 # Between neighbouring cells noise drowns the change, so a lineage of many is pooled into so many windows.
 _WINDOWS, _MIN_CELLS = 30, 90
 
-Runs = Iterator[tuple[str, pd.DataFrame]]
+type Runs = Iterator[tuple[str, pd.DataFrame]]
 
 
 def to_runs(sheet: Sheet, roles: Roles, given: Given) -> list[pd.DataFrame]:

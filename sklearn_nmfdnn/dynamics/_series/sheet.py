@@ -83,7 +83,7 @@ class Sheet:
             raise self.error(row, column, f"is not a number. {advice}")
         return pd.DataFrame(levels, columns=list(places), copy=False)
 
-    def select(self, rows: np.ndarray) -> "Sheet":
+    def select(self, rows: np.ndarray) -> Sheet:
         """Keep the header and these rows, where the header is row 0."""
         rows = np.r_[0, rows]
         # A break before a dropped row comes before the next one that is kept.
@@ -96,12 +96,12 @@ class Sheet:
             follows_break=follows_break,
         )
 
-    def transpose(self) -> "Sheet":
+    def transpose(self) -> Sheet:
         """Swap rows and columns. An empty column of the file becomes a break."""
         follows_break = np.r_[False, np.diff(self.columns[0]) > 1]
         return Sheet(self.cells.T, self.lines.T, self.columns.T, follows_break, self.decimal, transposed=True)
 
-    def without_totals(self) -> "Sheet":
+    def without_totals(self) -> Sheet:
         """Drop the rows labelled Total, Mean or the like, but for a gene of that name in a long table."""
         firsts = self.cells[1:, 0].tolist()
         for row in np.flatnonzero(self.cells[1:, 0] == ""):
@@ -112,7 +112,7 @@ class Sheet:
         rows = [row for row, label in enumerate(firsts, 1) if label not in totals]
         return replace(self.select(np.array(rows)), totals=tuple(sorted(totals))) if totals and rows else self
 
-    def without_units(self) -> "Sheet":
+    def without_units(self) -> Sheet:
         """Drop the rows of units or descriptions under the header."""
         first = 1
         while first < len(self.cells) - 1 and _is_wordy(self.cells[first].tolist()):

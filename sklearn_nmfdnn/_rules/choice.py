@@ -27,6 +27,8 @@ _FOR_SYNCHRONOUS = 5.0
 _LEADS = (0.0, 0.4)
 # Levels relax on the linear scale unless another has this much more log evidence for each target.
 _FOR_LINEAR = 1.5
+# Genes that switch fully between two samples.
+_SWITCHING = Settings(lead=0.0, kept=0.02)
 # Each curve is fitted with the others fixed, so they take this many passes to agree.
 _CURVE_PASSES = 2
 
@@ -80,18 +82,25 @@ def _choose_scale(data: Transitions, thresholds: np.ndarray) -> Relaxation:
         scaled = rescale(data, name)
         midpoints, pilots = scaled.scale.apply(thresholds), pilots or _voters(data, _shortlists(scaled.data))
         model = Relaxation(scaled, settings, usual_curves(midpoints))
-        found = _search(model, pilots)
-        if not trials:
-            # The pace comes first: genes that switch fully between two samples mislead all else.
-            for pace in ("lead", "kept"):
-                model = _choose_setting(model, found, pace)[0]
-            if model.settings != settings:
-                settings, found = model.settings, _search(model, pilots)
-        model = replace(model, curves=fit_curves(model, found, midpoints))
+        model, found = (model, _search(model, pilots)) if trials else _choose_pace(model, pilots)
+        settings, model = model.settings, replace(model, curves=fit_curves(model, found, midpoints))
         # Noise that grows with the level is even on another scale, so the two are chosen together.
         model, evidence = _choose_setting(model, found, "growth")
         trials.append((model, evidence + _FOR_LINEAR * len(pilots) * (name == "linear")))
     return max(trials, key=lambda trial: trial[1])[0]
+
+
+def _choose_pace(model: Relaxation, pilots: Shortlists) -> tuple[Relaxation, dict[int, Draft]]:
+    """Rules that were found at a wrong pace vouch for that pace, so the search starts from both extremes."""
+    trials = []
+    for settings in (model.settings, _SWITCHING):
+        trial = replace(model, settings=settings)
+        found = _search(trial, pilots)
+        for name in ("lead", "kept"):
+            trial, evidence = _choose_setting(trial, found, name)
+        trials.append((evidence, trial, found, settings))
+    _, model, found, start = max(trials, key=lambda trial: trial[0])
+    return model, found if model.settings == start else _search(model, pilots)
 
 
 def _choose_setting(model: Relaxation, found: dict[int, Draft], name: str) -> tuple[Relaxation, float]:

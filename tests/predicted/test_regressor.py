@@ -190,6 +190,15 @@ def test_levels_that_switch_fully_between_samples_keep_their_self_inhibition(noi
     assert all(program.rules[name].evidence.decided for name in truth.rules)
 
 
+def test_a_network_that_flips_at_every_sample_is_not_read_at_a_slow_pace():
+    truth = LogicProgram({"a": "!c", "b": "a & !d", "c": "b | e", "d": "a & !d", "e": "!e", "f": "c & d"})
+    rng, states = np.random.default_rng(0), np.array(list(np.ndindex((2,) * 6)))
+    bits = truth.simulate(rng.integers(2, size=(10, 1, 6)), n_steps=8)
+    levels = 5 + 3 * bits + rng.normal(0, 0.3, bits.shape)
+    _, program = learn([pd.DataFrame(run, columns=truth.variables) for run in levels])
+    assert_array_equal(program.step(states), truth.step(states))
+
+
 def test_a_true_rule_fits_nearly_all_clear_changes(fitted):
     for rule in fitted[1].rules.values():
         assert rule.evidence.support >= 0.9 * rule.evidence.n_transitions >= 10

@@ -36,7 +36,7 @@ FOCUS_STEPS = 5
 # A hidden step changes the pre-activations by about this much, root mean square.
 HIDDEN_STEP = 0.12
 # The output step goes this share of the way to the minimum along its line.
-OUTPUT_STEP = 0.4
+OUTPUT_STEP = 0.3
 MOMENTUM = 0.6
 # A unit's step is scaled by its own size plus this share of the layer's, so that idle units stay calm.
 UNIT_DAMPING = 0.1

@@ -24,7 +24,7 @@ def score(rows=600, weights=None, **parameters):
 @pytest.mark.parametrize("width", [5, 30])
 def test_labels_from_a_coin_give_no_confidence(n_rows, width):
     tops = []
-    for seed in range(3):
+    for seed in range(10):
         random = np.random.default_rng(seed)
         model = NMFMLPClassifier(random_state=0).fit(
             random.normal(size=(n_rows, width)), random.integers(2, size=n_rows)

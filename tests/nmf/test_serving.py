@@ -138,7 +138,8 @@ def exported_cases():
 
 
 def run_onnx(model, X, path):
-    model.to_onnx(path)
+    if not path.exists():
+        model.to_onnx(path)
     session = onnxruntime.InferenceSession(path)
     if isinstance(X, np.ndarray):
         return session.run(None, {"X": X})

@@ -29,7 +29,7 @@ class Settings(NamedTuple):
 
 
 CHOICES = {
-    "growth": (0.0, 0.7, 0.95),
+    "growth": (0.0, 0.7, 0.95, 0.99),
     "lead": (-0.4, 0.0, 0.25, 0.5),
     "kept": (0.02, 0.3, 0.6, 0.9),
     "drift": (0.0, 0.15, 1.0),

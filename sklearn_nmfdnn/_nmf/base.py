@@ -25,7 +25,7 @@ from .columns.coding import learn_coding
 from .columns.preprocessor import fit_preprocessor, follow_stream
 from .columns.source import Source, read
 from .columns.table import MAX_DENSE_COLUMNS, Table
-from .columns.tally import Examples
+from .columns.tally import Labels
 from .explanation import summary_rows
 from .losses import Loss, Pinball
 from .mlp import hidden_sizes, widen
@@ -47,7 +47,7 @@ ROWS_OF_A_STEP = 8
 
 
 @dataclass(frozen=True)
-class Given:
+class Supplied:
     """X and y as the user gave them, the rows of them that count, and those rows' coded targets."""
 
     X: Any
@@ -202,7 +202,7 @@ class BaseNMFMLP(NMFPredictor):
             wide.fit(X, y, sample_weight).set_params(max_iter=self.max_iter)
         return wide
 
-    def _take(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, stream: bool) -> Given:
+    def _take(self, X: Any, y: Any, sample_weight: Any, *, reset: bool, stream: bool) -> Supplied:
         """Check the parameters and the input, and start a new model or make sure that the old one fits."""
         check_parameters(self)
         if reset:
@@ -219,7 +219,7 @@ class BaseNMFMLP(NMFPredictor):
         merge = not stream or reset or bool(self._coding.coders)
         source, y, rows = self._choose_rows(X, y, sample_weight, "sample_weight", reset=reset, merge=merge)
         self._learn_targets(y, rows, reset=reset, stream=stream)
-        return Given(X, source, y, rows, self._code_targets(y[rows.index]))
+        return Supplied(X, source, y, rows, self._code_targets(y[rows.index]))
 
     def _choose_rows(
         self, X: Any, y: Any, weights: Any, name: str, *, reset: bool, merge: bool
@@ -248,7 +248,7 @@ class BaseNMFMLP(NMFPredictor):
         self.validation_scores_: list[float] | None = None
         self.best_validation_score_: float | None = None
 
-    def _take_validation(self, X_val: Any, y_val: Any, weights: Any) -> Given | None:
+    def _take_validation(self, X_val: Any, y_val: Any, weights: Any) -> Supplied | None:
         if X_val is None and y_val is None and weights is None:
             return None
         if X_val is None or y_val is None:
@@ -262,12 +262,12 @@ class BaseNMFMLP(NMFPredictor):
         source, y, rows = self._choose_rows(
             X_val, y_val, weights, "sample_weight_val", reset=False, merge=False
         )
-        return Given(X_val, source, y, rows, self._code_targets(y[rows.index]))
+        return Supplied(X_val, source, y, rows, self._code_targets(y[rows.index]))
 
     def _stops_early(self) -> bool:
         return self.early_stopping != "auto" and bool(self.early_stopping)
 
-    def _held_out(self, given: Given, *, reset: bool) -> list[np.ndarray]:
+    def _held_out(self, given: Supplied, *, reset: bool) -> list[np.ndarray]:
         """Return the folds that check the fit. A model that trains on may have seen any row."""
         if self._stops_early():
             return hold_out(given.targets, self.validation_fraction, 1, self._seed)
@@ -278,10 +278,10 @@ class BaseNMFMLP(NMFPredictor):
         wide = sparse.issparse(given.source.matrix) and given.source.shape[1] > MAX_DENSE_COLUMNS
         return own_folds(given.targets, self._seed, quantiles=quantiles, several=not wide)
 
-    def _learn_columns(self, given: Given, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
+    def _learn_columns(self, given: Supplied, folds: list[np.ndarray], *, reset: bool, stream: bool) -> Table:
         """Fit or update the coding and the preprocessing, and return the rows' table."""
         rows, unseen = given.rows, folds[0] if folds else slice(0)
-        examples = Examples.of(given.targets, self._baseline, rows.weights_or_ones(), rows.folds, unseen)
+        examples = Labels.of(given.targets, self._baseline, rows.weights_or_ones(), rows.folds, unseen)
         follows = stream and (reset or self._preprocessor.moments is not None)
         self._coding, table = learn_coding(
             None if reset else self._coding,
@@ -319,10 +319,10 @@ class BaseNMFMLP(NMFPredictor):
 
     def _train(
         self,
-        given: Given,
+        given: Supplied,
         table: Table,
         folds: list[np.ndarray],
-        validation: Given | None,
+        validation: Supplied | None,
         epochs: int | str,
         *,
         stream: bool = False,
@@ -355,13 +355,13 @@ class BaseNMFMLP(NMFPredictor):
             self.validation_scores_ = (self.validation_scores_ or []) + result.scores
             self.best_validation_score_ = result.best_score
 
-    def _dataset(self, given: Given, table: Table, device: str) -> Dataset:
+    def _dataset(self, given: Supplied, table: Table, device: str) -> Dataset:
         data = Dataset(
             table, given.targets, given.rows.weights, len(self._baseline), self._preprocessor, device
         )
         return data.cached()
 
-    def _check(self, given: Given, folds: list[np.ndarray], separate: bool) -> Check | None:
+    def _check(self, given: Supplied, folds: list[np.ndarray], separate: bool) -> Check | None:
         if not (folds or separate):
             return None
         explicit, scorer = separate or self._stops_early(), None

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .column import Column, Level
 from .table import Part
-from .tally import MIN_ROWS, Examples, Tally
+from .tally import MIN_ROWS, Labels, Tally
 
 # At most this many levels get a 0/1 column, which lets the network combine them with other columns.
 SLOTS = 32
@@ -37,7 +37,7 @@ class Categories:
         return self.slots + self.spare + (0 if self.tally is None else self.tally.sums.shape[2])
 
     @classmethod
-    def fit(cls, column: Column, examples: Examples) -> Categories:
+    def fit(cls, column: Column, examples: Labels) -> Categories:
         """Choose the levels. One that keeps none has no width."""
         counts: dict[Level, int] = {}
         each = np.bincount(column.factors[0], minlength=len(column.levels)).tolist()
@@ -55,7 +55,7 @@ class Categories:
         return cls({}, 0, slots, spare, tally)._with(kept, column)
 
     @classmethod
-    def for_stream(cls, examples: Examples) -> Categories:
+    def for_stream(cls, examples: Labels) -> Categories:
         """Keep room for the levels to come."""
         return cls({}, 0, SLOTS, False, Tally.empty(examples))
 
@@ -67,7 +67,7 @@ class Categories:
         }
         return replace(self, codes=codes, size=self.size + len(new))
 
-    def _admit(self, column: Column, examples: Examples) -> Categories:
+    def _admit(self, column: Column, examples: Labels) -> Categories:
         """Add the new levels that have by now been in enough different rows."""
         unknown = self._look_up(column) < 0
         if not unknown.any() or (self.tally is None and self.size >= self.slots):
@@ -90,7 +90,7 @@ class Categories:
             codes = [self.codes.get(level, -1) if code is None else code for code, level in known]
         return np.array(codes, np.int32)
 
-    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple[Categories, list[Part]]:
+    def learn(self, column: Column, examples: Labels, *, admit: bool) -> tuple[Categories, list[Part]]:
         """Return the coder after these rows, and their cross-fitted columns."""
         coder = self._admit(column, examples) if admit else self
         if coder.tally is None:

@@ -13,7 +13,7 @@ from .column import GAPS, Column
 from .dates import Dates, has_trend, parsed
 from .source import Source
 from .table import Part, Table, chunks
-from .tally import Examples
+from .tally import Labels
 from .text import Words, is_text
 
 type Coder = Categories | Dates | Words
@@ -73,7 +73,7 @@ def learn_coding(
     known: Coding | None,
     source: Source,
     index: np.ndarray,
-    examples: Examples,
+    examples: Labels,
     *,
     categorical: Collection[int] | None,
     stream: bool,
@@ -134,7 +134,7 @@ def learn_coding(
     return coding, table
 
 
-def _decide(column: Column, examples: Examples, *, declared: bool, stream: bool) -> tuple[str, list[Coder]]:
+def _decide(column: Column, examples: Labels, *, declared: bool, stream: bool) -> tuple[str, list[Coder]]:
     """Return a column's kind, and the coders of all but its plain numbers."""
     if column.is_empty:
         return "ignored", []

@@ -9,7 +9,7 @@ import pandas as pd
 from .categories import Categories
 from .column import GAPS, Column, seconds
 from .table import Part
-from .tally import Examples
+from .tally import Labels
 
 DAY = 86_400
 # The days of each cycle.
@@ -40,7 +40,7 @@ def parsed(column: Column) -> Column | None:
     return Column(column.name, values[column.factors[0]], zone=zone)
 
 
-def has_trend(column: Column, examples: Examples) -> bool:
+def has_trend(column: Column, examples: Labels) -> bool:
     """Tell whether later rows fit better each time that a line through the earlier ones is carried on."""
     times = seconds(column.data)
     order = np.argsort(times)[: np.count_nonzero(~np.isnan(times))]
@@ -75,7 +75,7 @@ class Dates:
         return 1 + 3 * len(self.cycles) + sum(coder.width for coder in self.calendar.values())
 
     @classmethod
-    def fit(cls, column: Column, examples: Examples, *, stream: bool) -> Dates:
+    def fit(cls, column: Column, examples: Labels, *, stream: bool) -> Dates:
         """Choose the cycles that the values go round and vary within. A stream is taken to do so in all."""
         coder = cls(column.data.dtype.kind == "m", column.zone, 0.0, [], {})
         days = coder._days(column)
@@ -113,7 +113,7 @@ class Dates:
             numbers += [phase, np.sin(2 * np.pi * phase), np.cos(2 * np.pi * phase)]
         return Part(numbers=numbers)
 
-    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple[Dates, list[Part]]:
+    def learn(self, column: Column, examples: Labels, *, admit: bool) -> tuple[Dates, list[Part]]:
         """Return the coder after these rows, and their cross-fitted columns."""
         days, calendar = self._days(column), {}
         parts = [self._numbers(days)]

@@ -16,7 +16,7 @@ MAX_TARGETS = 8
 
 
 @dataclass(frozen=True)
-class Examples:
+class Labels:
     """What a coder may know of the rows that it learns from."""
 
     targets: np.ndarray  # (rows, outputs), without gaps
@@ -27,7 +27,7 @@ class Examples:
     @classmethod
     def of(
         cls, y: np.ndarray, baseline: np.ndarray, weights: np.ndarray, folds: np.ndarray, unseen: Any
-    ) -> Examples:
+    ) -> Labels:
         """Take the codes of classes, or floats whose gaps the `baseline` fills. The rows `unseen` check."""
         width = len(baseline) if y.ndim == 1 else y.shape[1]
         mixing = np.eye(width, dtype=np.float32) if width <= MAX_TARGETS else _mixing(width)
@@ -53,12 +53,12 @@ class Tally:
     prior_rows: float  # a level's mean is drawn towards that, as if by this many rows
 
     @classmethod
-    def empty(cls, examples: Examples) -> Tally:
+    def empty(cls, examples: Labels) -> Tally:
         """Return a tally of no rows."""
         width = examples.targets.shape[1]
         return cls(np.zeros((0, FOLDS, width + 1), np.float32), np.zeros(width, np.float32), 1.0)
 
-    def add(self, members: Any, examples: Examples, rows: np.ndarray) -> Tally:
+    def add(self, members: Any, examples: Labels, rows: np.ndarray) -> Tally:
         """Return the tally with the marked rows. `members` is sparse: (rows, levels, new ones included)."""
         members = sparse.coo_array(members)
         row, cells = members.row, members.col.astype(np.int64) * FOLDS + examples.folds[members.row]

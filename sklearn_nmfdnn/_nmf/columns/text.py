@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .column import Column
 from .table import Part
-from .tally import MIN_ROWS, Examples, Tally
+from .tally import MIN_ROWS, Labels, Tally
 
 # Strings are text if the distinct ones have this many words on average, and this share of the rows is.
 MIN_WORDS, MIN_DISTINCT_SHARE = 2.5, 0.05
@@ -62,7 +62,7 @@ class Words:
         return self.directions.shape[1] + self.tally.sums.shape[2] - 1
 
     @classmethod
-    def fit(cls, column: Column, examples: Examples) -> Words | None:
+    def fit(cls, column: Column, examples: Labels) -> Words | None:
         """Choose the vocabulary, if any word is common enough."""
         from sklearn.utils.extmath import randomized_svd
 
@@ -84,7 +84,7 @@ class Words:
         vectoriser.vocabulary_ = self.vocabulary  # as a parameter, it would be checked on each call
         return _unit_rows(vectoriser.transform(_texts(column)), self.rarity)
 
-    def learn(self, column: Column, examples: Examples, *, admit: bool) -> tuple[Words, list[Part]]:
+    def learn(self, column: Column, examples: Labels, *, admit: bool) -> tuple[Words, list[Part]]:
         """Return the coder after these rows, and their cross-fitted columns."""
         tf_idf = self._tf_idf(column)
         members = tf_idf[column.factors[0]]

@@ -405,7 +405,6 @@ class BaseNMFMLP(NMFPredictor):
             n_columns=self.rank_,
             n_rows=n_rows,
             epochs=(self._draws + plan.steps * plan.batch_size) / n_rows,
-            credit=credit,
             alpha=self.alpha,
             alpha_z=self.alpha_z,
             rotated=self.rank_ < len(self._coding.numeric),

@@ -31,7 +31,6 @@ class Problem:
     n_columns: int  # the dimension of the data, before any bins
     n_rows: int  # distinct training rows, or the rows of a stream so far
     epochs: float  # passes over those rows, counting earlier calls
-    credit: float = 1.0  # how many times as many rows a network may act as if it had
     alpha: float = 1e-3  # λ_W
     alpha_z: float = 1e-5  # λ_Z
     rotated: bool = False  # whether the inputs are principal axes, none of which is useless by itself

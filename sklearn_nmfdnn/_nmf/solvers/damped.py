@@ -173,7 +173,7 @@ class DampedSolver(Solver):
             variance = self._running(variances, depth, _row_mean((inputs - mean) ** 2) + 1e-12, n_rows)
             self.inverses[depth] = DiagonalInverse(variance, HIDDEN_DAMPING, GRAM_SHIFT)
         elif stale:
-            blocks = gram_blocks((inputs - mean) * n_rows**-0.5)
+            blocks = gram_blocks((inputs - mean) * n_rows**-0.5, are_inputs=not depth)
             for new, old in zip(blocks, self.grams.get(depth, ()), strict=False):
                 new += old
                 new /= 2

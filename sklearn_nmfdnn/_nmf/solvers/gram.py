@@ -8,20 +8,20 @@ from ..arrays import Array, namespace
 
 # Columns a block. Each block of a ReLU layer holds its few dominant directions, which is what matters.
 BLOCK = 400
+# This many inputs stay in one: a column and its bins say much the same, and apart their steps overshoot.
+WHOLE_INPUTS = 1000
 # LAPACK inverts blocks up to this size. Larger ones are halved, as products run many times as fast.
 SMALL_BLOCK = 40
 # High, so that of a sparse X only the columns that dominate are held back.
 SPARSE_DAMPING = 4.0
 
 
-def _blocks(width: int) -> list[slice]:
-    size = -(-width // -(-width // BLOCK))
-    return [slice(start, start + size) for start in range(0, width, size)]
-
-
-def gram_blocks(matrix: Array) -> list[Array]:
+def gram_blocks(matrix: Array, *, are_inputs: bool = False) -> list[Array]:
     """Return the diagonal blocks of matrixᵀ matrix."""
-    return [matrix[..., block].mT @ matrix[..., block] for block in _blocks(matrix.shape[-1])]
+    width = matrix.shape[-1]
+    size = width if are_inputs and width <= WHOLE_INPUTS else -(-width // -(-width // BLOCK))
+    parts = (matrix[..., start : start + size] for start in range(0, width, size))
+    return [part.mT @ part for part in parts]
 
 
 def identity(matrix: Array) -> Array:
@@ -64,9 +64,8 @@ class BlockInverse:
     def __matmul__(self, right: Array) -> Array:
         if len(self.blocks) == 1:
             return self.blocks[0] @ right
-        pieces = [
-            block @ right[:, rows] for block, rows in zip(self.blocks, _blocks(right.shape[1]), strict=True)
-        ]
+        size = self.blocks[0].shape[-1]
+        pieces = [block @ right[:, at * size : (at + 1) * size] for at, block in enumerate(self.blocks)]
         return namespace(right).concat(pieces, axis=1)
 
 

@@ -54,7 +54,7 @@ class Regulariser:
         """Set each kind of regularisation from the loss that new rows would have."""
         problem = self.problem
         share = min(MAX_SHARE, max(0, loss) / (problem.baseline_loss + 1e-12)) ** problem.loss.power
-        strength = share * math.sqrt(100 * problem.n_columns / (problem.n_rows * problem.credit))
+        strength = share * math.sqrt(100 * problem.n_columns / problem.n_rows)
         seen = min(1, problem.epochs / MANY_EPOCHS) ** 2
         self.noise, self.decay, self.shrinkage = (
             seen * min(factor * strength**power, ceiling) * (problem.alpha / USUAL_ALPHA) ** (power / 2)

@@ -29,8 +29,7 @@ type Scorer = Callable[[list[Layer], np.ndarray, np.ndarray], float]
 def averaging_credit(n_networks: int, n_rows: int) -> float:
     """Return how many times as many rows each network may act as if it had.
 
-    Averaged networks cancel each other's noise, so each can train longer, on finer bins, with less
-    regularisation.
+    Averaged networks cancel each other's noise, so each can train longer, on finer bins.
     """
     return min(n_networks, MAX_COUNTED_NETWORKS, max(1, n_rows / ROWS_PER_NETWORK)) ** (1 / 3)
 

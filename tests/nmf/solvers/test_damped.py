@@ -26,6 +26,13 @@ def test_the_block_inverse_solves_each_block(monkeypatch, random):
     assert_allclose(solved[0], np.linalg.solve(damped, right[0]), atol=1e-6)
 
 
+def test_a_tables_inputs_are_solved_together(random):
+    Z, right = random.normal(size=(1, 50, 600)), random.normal(size=(1, 600, 2))
+    G = Z[0].T @ Z[0]
+    solved = gram.BlockInverse(gram.gram_blocks(Z, are_inputs=True), 0.3, 0) @ right
+    assert_allclose(solved[0], np.linalg.solve(G + 0.3 * G.diagonal().mean() * np.eye(600), right[0]))
+
+
 def test_the_hidden_target_is_non_negative_and_nearer_the_goal(random):
     Z, W, R = (random.normal(size=(1, *shape)) for shape in [(50, 9), (9, 3), (50, 3)])
     Z = Z.clip(0)

@@ -71,8 +71,8 @@ def choose_for_levels(data: Transitions, thresholds: np.ndarray) -> Relaxation:
     found, midpoints = _search(model, _shortlists(model.data)), model.scaled.scale.apply(thresholds)
     for _ in range(_CURVE_PASSES):
         model = replace(model, curves=fit_curves(model, found, midpoints))
-    for name in CHOICES:
-        model = _choose_setting(model, _voters(data, found), name)[0]
+    for name, values in CHOICES.items():
+        model = _choose_setting(model, _voters(data, found), name, values)[0]
     return model
 
 
@@ -84,8 +84,10 @@ def _choose_scale(data: Transitions, thresholds: np.ndarray) -> Relaxation:
         model = Relaxation(scaled, settings, usual_curves(midpoints))
         model, found = (model, _search(model, pilots)) if trials else _choose_pace(model, pilots)
         settings, model = model.settings, replace(model, curves=fit_curves(model, found, midpoints))
-        # Noise that grows with the level is even on another scale, so the two are chosen together.
-        model, evidence = _choose_setting(model, found, "growth")
+        # Noise that grows with the level is even on another scale, so the two are chosen together. On a bent
+        # scale the steepest growth would win just by imitating noise that is even on the linear one.
+        growths = CHOICES["growth"] if name == "linear" else CHOICES["growth"][:-1]
+        model, evidence = _choose_setting(model, found, "growth", growths)
         trials.append((model, evidence + _FOR_LINEAR * len(pilots) * (name == "linear")))
     return max(trials, key=lambda trial: trial[1])[0]
 
@@ -97,15 +99,17 @@ def _choose_pace(model: Relaxation, pilots: Shortlists) -> tuple[Relaxation, dic
         trial = replace(model, settings=settings)
         found = _search(trial, pilots)
         for name in ("lead", "kept"):
-            trial, evidence = _choose_setting(trial, found, name)
+            trial, evidence = _choose_setting(trial, found, name, CHOICES[name])
         trials.append((evidence, trial, found, settings))
     _, model, found, start = max(trials, key=lambda trial: trial[0])
     return model, found if model.settings == start else _search(model, pilots)
 
 
-def _choose_setting(model: Relaxation, found: dict[int, Draft], name: str) -> tuple[Relaxation, float]:
+def _choose_setting(
+    model: Relaxation, found: dict[int, Draft], name: str, values: tuple[float, ...]
+) -> tuple[Relaxation, float]:
     """Return the model with the best value of one setting, and the evidence of the rules under it."""
-    trials = [replace(model, settings=model.settings._replace(**{name: value})) for value in CHOICES[name]]
+    trials = [replace(model, settings=model.settings._replace(**{name: value})) for value in values]
     evidence = np.zeros(len(trials))
     for target, draft in found.items():
         evidence += [np.logaddexp.reduce(draft.joint(trial, target)[:, 0]) for trial in trials]

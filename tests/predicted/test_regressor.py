@@ -75,6 +75,13 @@ def test_raw_counts_do_as_well_as_logged_ones(lab):
     assert lab.n_right(from_raw) == lab.n_right(from_logged) == 6
 
 
+def test_noise_in_proportion_to_the_level_does_not_choose_the_logarithmic_scale(lab):
+    rng = np.random.default_rng(2)
+    near_zero = [(run / [1, 10, 100, 1, 10, 100] - 0.08).clip(lower=0.01) for run in lab.levels()]
+    model, _ = learn([run * rng.lognormal(0, 0.3, run.shape) for run in near_zero])
+    assert model.scale_ == "linear"
+
+
 def test_a_lost_decimal_point_and_missing_values_change_no_rule(lab):
     rng = np.random.default_rng(0)
     runs = [run.mask(rng.random(run.shape) < 0.03) for run in lab.levels()]

@@ -33,7 +33,7 @@ def train_meta_model(
 ) -> MetaModel:
     """Train a meta-model on synthetic programs, or on your own.
 
-    With no argument but ``kind``, this is the run that made the shipped weights of that kind.
+    With no argument but ``kind``, these are the settings that made the shipped weights of that kind.
 
     Parameters
     ----------

@@ -77,7 +77,8 @@ def choose_for_levels(data: Transitions, thresholds: np.ndarray) -> Relaxation:
 
 
 def _choose_scale(data: Transitions, thresholds: np.ndarray) -> Relaxation:
-    trials, pilots, settings = [], None, Settings()
+    trials: list[tuple[Relaxation, float]] = []
+    pilots, settings = None, Settings()
     for name in SCALES:
         scaled = rescale(data, name)
         midpoints, pilots = scaled.scale.apply(thresholds), pilots or _voters(data, _shortlists(scaled.data))

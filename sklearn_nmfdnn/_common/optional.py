@@ -1,7 +1,8 @@
-"""Imports of the optional extras."""
+"""Imports that wait until they are needed."""
 
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 # Those that PyPI knows by another name than their module's.
 _PACKAGES = {"biodivine_aeon": "biodivine-aeon", "pysat": "python-sat"}
@@ -18,3 +19,13 @@ def require(module: str, extra: str) -> ModuleType:
             f"This needs {package}, which is not installed. Run `pip install {package}`, "
             f'or `pip install ".[{extra}]"` in a clone of sklearn-nmfdnn.'
         ) from error
+
+
+class _Pandas:
+    """pandas from its first use. Its import is slow, and arrays of numbers don't need it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("pandas"), name)
+
+
+pd = _Pandas()

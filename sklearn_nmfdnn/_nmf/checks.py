@@ -6,12 +6,12 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
 
+from .._common.optional import pd
 from .columns.source import Source
 from .columns.table import MAX_DENSE_COLUMNS, Table, chunks
 from .solvers import SOLVERS

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_array, column_or_1d
@@ -14,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._common.atomic import draft_of
 from .._common.estimator import check_weights
+from .._common.optional import pd
 from .._common.storage import public
 from .arrays import Array, Arrays, namespace
 from .base import BaseNMFMLP
@@ -29,6 +29,10 @@ def _probabilities(output: Array, arrays: Arrays, *, loss: str, multilabel: bool
     if loss == "logistic" and not multilabel:
         output = xp.concat([-output, output], axis=1)
     return LOSSES[loss].predict(output)
+
+
+def _distinct(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels) if labels.dtype.kind in "biuf" else pd.unique(labels).astype(labels.dtype)
 
 
 @public("sklearn_nmfdnn")
@@ -217,8 +221,8 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         if y.dtype.kind in "biu":
             return y, y
         if y.dtype.kind != "U":  # any other value is a label
-            labels = pd.unique(y)
-            if pd.isna(labels).any():
+            labels = _distinct(y)
+            if y.dtype.kind != "f" and pd.isna(labels).any():
                 raise ValueError(
                     f"y has a missing label in row {pd.isna(y).argmax()}. Drop or label that row."
                 )
@@ -230,9 +234,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
         if reset:
             self._label_dtype = y.dtype.name if y.ndim == 2 else None
             if y.ndim == 2 or not stream:
-                self.classes_ = (
-                    np.arange(y.shape[1]) if y.ndim == 2 else np.sort(pd.unique(y)).astype(y.dtype)
-                )
+                self.classes_ = np.arange(y.shape[1]) if y.ndim == 2 else np.sort(_distinct(y))
             elif self.classes_ is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
             self._loss = "logistic" if y.ndim == 2 or len(self.classes_) == 2 else "softmax"
@@ -263,7 +265,7 @@ class NMFMLPClassifier(ClassifierMixin, BaseNMFMLP):
             codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
         if codes.min() < 0:
             raise ValueError(
-                f"y has new classes {pd.unique(y[codes < 0])[:10].tolist()}, and the model knows only "
+                f"y has new classes {_distinct(y[codes < 0])[:10].tolist()}, and the model knows only "
                 f"{self.classes_.tolist()}. Fit anew, or name all classes in the first call to partial_fit."
             )
         return codes.astype(np.int32)

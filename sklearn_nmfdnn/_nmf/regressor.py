@@ -6,12 +6,12 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags, check_array
 
 from .._common.atomic import draft_of
+from .._common.optional import pd
 from .._common.storage import public
 from .arrays import Array, Arrays, namespace
 from .base import BaseNMFMLP

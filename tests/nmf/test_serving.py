@@ -26,11 +26,14 @@ X, y = load_wine(return_X_y=True)
 LOAD_AND_TRAIN_ON = """
 import sys
 import joblib
+import sklearn.neural_network
+before = set(sys.modules)
 model, X, y = joblib.load(sys.argv[1])
 proba = model.predict_proba(X)
 joblib.dump((proba, model.fit(X, y).predict_proba(X)), sys.argv[1])
 type(model)().fit(X, y).explain(X)
 assert "torch" not in sys.modules
+assert "pandas" not in set(sys.modules) - before
 """
 
 

@@ -8,8 +8,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import infer_dtype
+
+from ..._common.optional import pd
 
 type Level = str | int | float | None
 
@@ -140,7 +140,7 @@ def _typed(objects: np.ndarray) -> Any:
     """Return Python objects as numbers or times, if all of them are."""
     gaps = pd.isna(objects)
     present = objects[~gaps]
-    kind = infer_dtype(present)
+    kind = pd.api.types.infer_dtype(present)
     if kind == "integer" and not gaps.any():
         return np.array(objects.tolist())  # large codes keep their digits
     if kind in _NUMBERS:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
+from ..._common.optional import pd
 from .categories import Categories
 from .column import GAPS, Column, seconds
 from .table import Part

@@ -5,10 +5,10 @@ from typing import Any
 
 import narwhals.stable.v1 as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from ..._common.optional import pd
 from .column import Column
 
 # A numeric frame of up to this many cells is converted at once; a larger one is not copied.

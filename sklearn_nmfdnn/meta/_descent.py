@@ -12,12 +12,12 @@ from .._common.blocks import Layers, run, select
 from ._adam import Adam
 
 
-class Loss(NamedTuple):
+class Criterion(NamedTuple):
     link: Callable[[Tensor], Tensor]  # from the output to the expected target
     of_outputs: Callable[..., Tensor]
 
 
-BITS, LEVELS = Loss(torch.sigmoid, binary_cross_entropy_with_logits), Loss(torch.positive, mse_loss)
+BITS, LEVELS = Criterion(torch.sigmoid, binary_cross_entropy_with_logits), Criterion(torch.positive, mse_loss)
 
 
 class Lesson(NamedTuple):
@@ -26,7 +26,7 @@ class Lesson(NamedTuple):
     z: Tensor  # (rows, columns)
     y: Tensor  # (targets, rows)
     weight: Tensor  # (targets, rows)
-    loss: Loss
+    loss: Criterion
 
 
 def descend(

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from .._common.blocks import WEIGHTS, Layers, run, select
 from ._adam import Adam
-from ._descent import BITS, Lesson, Loss, descend
+from ._descent import BITS, Criterion, Lesson, descend
 
 # With fewer examples, too few are held out to show a gain; with a lower Brier score, there is none to show.
 _MIN_EXAMPLES, _GOOD_ENOUGH = 40, 1e-3
@@ -144,6 +144,6 @@ def _mean(values: Tensor, weight: Tensor) -> Tensor:
     return (values * weight).sum(1) / weight.sum(1).clamp(min=1)
 
 
-def _predict(layers: Layers, z: Tensor, loss: Loss) -> Tensor:
+def _predict(layers: Layers, z: Tensor, loss: Criterion) -> Tensor:
     pieces = [run(layers, select(layers.inputs, rows))[0] for rows in z.split(_ROWS_AT_ONCE)]
     return loss.link(torch.cat(pieces, 1)[..., 0])

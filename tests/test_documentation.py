@@ -25,9 +25,16 @@ def _in_scratch_folder(tmp_path, monkeypatch, pyplot):
     monkeypatch.chdir(tmp_path)
 
 
+def read(path):
+    text = path.read_text(encoding="utf-8")
+    if "import onnxruntime" in text:
+        pytest.importorskip("onnxruntime")
+    return text
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page):
-    text, namespace = page.read_text(encoding="utf-8"), {}
+    text, namespace = read(page), {}
     for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         exec(compile(block, page.name, "exec"), namespace)
     links = re.findall(r"\]\((?!http)([\w./-]+)", text)
@@ -44,6 +51,7 @@ def test_a_public_name_has_an_example_that_runs(module, name):
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
 def test_an_example_runs(script, pyplot, monkeypatch, capsys):
+    read(script)
     monkeypatch.setattr(pyplot, "show", lambda: None)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out

@@ -22,6 +22,7 @@ from .._rules.program import Edges, collect_edges, rank_regulators, to_program
 from .._rules.transitions import Layout, Transitions, read_layout
 from .._rules.verdict import judge
 from ..dynamics import LogicProgram
+from ..dynamics._arguments import as_pandas
 from ..meta import MetaModel
 from .checks import as_gaps, as_mask, column_names, match_names
 
@@ -240,7 +241,7 @@ class WeightPredicted(StoredEstimator):
 
     def _check_inputs(self, X: Any, reset: bool = False) -> np.ndarray:
         return validate_data(
-            self, X, reset=reset, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan"
+            self, as_pandas(X), reset=reset, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan"
         )
 
     def _in_order(self, states: np.ndarray, y: Any) -> np.ndarray:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import joblib
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 import torch
@@ -141,6 +140,7 @@ def exported_cases():
 
 
 def run_onnx(model, X, path):
+    onnxruntime = pytest.importorskip("onnxruntime")
     if not path.exists():
         model.to_onnx(path)
     session = onnxruntime.InferenceSession(path)
@@ -171,7 +171,7 @@ def test_torch_and_onnx_match_the_estimator(model, X, y, tmp_path):
 # torch's exporter warns of its own use of deprecated names.
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 def test_torch_can_export_the_module(tmp_path):
-    pytest.importorskip("onnxscript")
+    onnxruntime = pytest.importorskip("onnxruntime")
     model, rows, _ = exported_cases()[0]
     model.set_params(max_iter=3).fit(rows := rows.astype(np.float32), y)
     example, path = (torch.from_numpy(rows[:2]),), tmp_path / "model.onnx"
@@ -180,7 +180,7 @@ def test_torch_can_export_the_module(tmp_path):
         example,
         path,
         input_names=["X"],
-        dynamic_shapes=[{0: torch.export.Dim("rows")}],
+        dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}],
         verbose=False,
         dynamo=True,
     )

@@ -179,7 +179,7 @@ def test_the_torch_module_matches(meta_model, kind, dtype):
 def test_onnx_matches_at_any_batch_size(kind, tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     model, rows = WeightPredictedMLP().fit(X, TARGETS[kind]), GAPPY.astype(np.float32)
-    path, shapes = tmp_path / "model.onnx", [{0: torch.export.Dim("batch")}]
+    path, shapes = tmp_path / "model.onnx", [{0: torch.export.Dim.DYNAMIC}]
     torch.onnx.export(model.to_torch(), (torch.tensor(rows[:5]),), path, dynamic_shapes=shapes, verbose=False)
     session = runtime.InferenceSession(path)
     for n in (1, 60):

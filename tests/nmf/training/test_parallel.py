@@ -78,10 +78,11 @@ def test_workers_do_not_oversubscribe_the_cores(monkeypatch, n_jobs):
     monkeypatch.setattr(DampedSolver, "step", observed)
     monkeypatch.setattr(parallel, "MULTITHREADED_STEP", 0)
     monkeypatch.setattr(parallel, "GROUP_STEP", 0)
-    fit(n_jobs=n_jobs)
+    with ThreadpoolController().limit(limits=2):
+        fit(n_jobs=n_jobs)
     workers = parallel._count_workers(n_jobs, 4)
     assert workers == min(n_jobs, 4, joblib.cpu_count())
-    assert threads == {max(1, blas_threads() // workers)}
+    assert threads == {max(1, min(2, joblib.cpu_count()) // workers)}
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@
 
 AdamW and the damped solver fit their step to the number of epochs, so each of their points is a whole fit;
 the classic solver has no step, and trains on. The script also trains the wide network of `warm_start_wide`
-against the same network from scratch, in equal time. The full run takes 25 minutes on two cores; --quick
+against the same network from scratch, in equal time. The full run takes 16 minutes on two cores; --quick
 uses small networks on scikit-learn's digits.
 """
 

@@ -7,7 +7,8 @@ PARAMETERS = """\
         The widths of one network's hidden layers.
     solver : {"damped", "classic"}, default="damped"
         ``"classic"`` is Algorithm 1 of Imakura and Sakurai. ``"damped"`` is the same sweep with damped
-        least squares on small batches, which is faster and more accurate.
+        least squares on small batches, which is faster and more accurate. It does as well without the
+        bound Z ≥ 0.
     alpha : float, default=1e-3
         The paper's λ_W: the knob from overfit to underfit. Search it in factors of ten.
     alpha_z : float, default=1e-5

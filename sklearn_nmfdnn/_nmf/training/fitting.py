@@ -24,6 +24,9 @@ MIN_QUANTILE_ROWS, MAX_QUANTILE_SHARE = 150, 0.25
 MIN_ROWS = 12
 # Levelling the output costs no more than this share of the rows that training drew, or this many rows.
 LEVEL_SHARE, MIN_LEVEL_ROWS = 1 / 8, 2000
+# A rare class is learned by heart, so its level on the training rows is too low for new ones. The held-out
+# rows, which are noisier, get up to this say in it, if they have so many of each class.
+HELD_OUT_SAY, MIN_OF_A_CLASS = 0.75, 3
 
 
 def own_folds(y: np.ndarray, seed: int, *, quantiles: bool, several: bool) -> list[np.ndarray]:
@@ -57,9 +60,19 @@ def calibrate(result: Result, data: Dataset, validation: Dataset, job: Job, *, i
         elif is_new:  # rows that were trained on can show only that a network has diverged
             scale = min(1.0, 1.25 * temperature(loss, seen, centre))
         shift = (1 - scale) * centre
-        shift = shift + loss.offset(scale * seen.output + shift, seen.Y, seen.weights)
-        layers = adjusted(layers, scale, shift)
+        level = loss.offset(scale * seen.output + shift, seen.Y, seen.weights)
+        if held and check and (say := _held_out_say(data.y, check.folds)):
+            level += say * (loss.offset(scale * held.output + shift, held.Y, held.weights) - level)
+        layers = adjusted(layers, scale, shift + level)
     return replace(result, networks=replace(result.networks, layers=layers))
+
+
+def _held_out_say(y: np.ndarray, folds: list[np.ndarray]) -> float:
+    """Return it by how far one class prevails. Only with several folds do networks finish without them."""
+    if y.dtype.kind != "i" or len(folds) < 2:
+        return 0.0
+    counts = np.bincount(y[np.concatenate(folds)], minlength=y.max() + 1)
+    return HELD_OUT_SAY * max(0, 2 * counts.max() / counts.sum() - 1) * (counts.min() >= MIN_OF_A_CLASS)
 
 
 def _training_outputs(layers: list[Layer], data: Dataset, job: Job) -> Outputs:

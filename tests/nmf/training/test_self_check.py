@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import roc_auc_score
 
 from sklearn_nmfdnn import NMFMLPClassifier, NMFMLPRegressor
@@ -75,6 +75,15 @@ def test_the_mean_probability_of_a_rare_class_is_its_rate():
     X, y = rare_events(-6)
     model = NMFMLPClassifier(random_state=0).fit(X[:6000], y[:6000])
     assert model.predict_proba(X[6000:])[:, 1].mean() == pytest.approx(y[:6000].mean(), rel=0.1)
+
+
+def test_so_it_is_where_the_rare_rows_can_be_learned_by_heart():
+    shares = []
+    for seed in range(8):
+        X, y = make_classification(20_000, 20, n_informative=8, weights=[0.99], flip_y=0, random_state=seed)
+        model = NMFMLPClassifier(random_state=seed).fit(X[:4000], y[:4000])
+        shares.append(model.predict_proba(X[4000:])[:, 1].mean() / y[:4000].mean())
+    assert np.mean(shares) == pytest.approx(1, abs=0.12)
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])

@@ -25,7 +25,8 @@ class _Pandas:
     """pandas from its first use. Its import is slow, and arrays of numbers don't need it."""
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(import_module("pandas"), name)
+        value = vars(self)[name] = getattr(import_module("pandas"), name)
+        return value
 
 
 pd = _Pandas()

@@ -380,14 +380,14 @@ class BaseNMFMLP(NMFPredictor):
         sizes = (len(self._preprocessor.spread), *hidden, len(self._baseline))
         check_size(sizes, count)
         n_rows = max(self._rows + len(data), MIN_STREAM_ROWS) if stream else len(data)
-        solver, loss, credit = SOLVERS[self.solver], self._loss_function(), averaging_credit(count, n_rows)
+        solver, loss = SOLVERS[self.solver], self._loss_function()
         plan = Plan.of(
             solver,
             sizes,
             len(data),
             epochs,
             self.batch_size,
-            credit=credit,
+            credit=averaging_credit(count, n_rows),
             steps_before=min(self._steps, self._draws // ROWS_OF_A_STEP),
             stream=stream,
             sparse=data.is_sparse,

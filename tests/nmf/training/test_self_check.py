@@ -77,9 +77,9 @@ def test_the_mean_probability_of_a_rare_class_is_its_rate():
     assert model.predict_proba(X[6000:])[:, 1].mean() == pytest.approx(y[:6000].mean(), rel=0.1)
 
 
-def test_so_it_is_where_the_rare_rows_can_be_learned_by_heart():
+def test_a_rare_class_that_can_be_learned_by_heart_keeps_its_rate_on_new_rows():
     shares = []
-    for seed in range(8):
+    for seed in range(16):
         X, y = make_classification(20_000, 20, n_informative=8, weights=[0.99], flip_y=0, random_state=seed)
         model = NMFMLPClassifier(random_state=seed).fit(X[:4000], y[:4000])
         shares.append(model.predict_proba(X[4000:])[:, 1].mean() / y[:4000].mean())
